@@ -1,0 +1,24 @@
+project('isomer', 'c', 'cpp',
+  version: '0.1.0',
+  meson_version: '>=1.0.0',
+  default_options: ['buildtype=release', 'c_std=gnu11', 'cpp_std=c++20', 'warning_level=2'],
+)
+
+add_project_arguments('-DISOMER_VERSION="@0@"'.format(meson.project_version()), language: 'cpp')
+
+cpp = meson.get_compiler('cpp')
+python = find_program('python3')
+threads = dependency('threads')
+fmt = dependency('fmt', include_type: 'system')
+pmix = dependency('pmix', include_type: 'system')
+hwloc = dependency('hwloc', include_type: 'system')
+
+internal_includes = include_directories('.', 'src')
+
+# In layer order: each folder includes only from those before it.
+subdir('src/base')
+subdir('src/tools')
+
+if get_option('tests')
+  subdir('tests')
+endif

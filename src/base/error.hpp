@@ -1,0 +1,29 @@
+// The one exception type. The API's entry points and each tool's main turn it into a message.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <cerrno>
+#include <stdexcept>
+#include <string_view>
+#include <system_error>
+
+namespace isomer {
+
+class Error : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+// A message gives the bad value and what would be valid; the catcher adds the PE and routine.
+template <class... Args>
+[[noreturn, gnu::cold, gnu::noinline]] void fail(fmt::format_string<const Args&...> format,
+                                                 const Args&... args) {
+    throw Error(fmt::vformat(format, fmt::make_format_args(args...)));
+}
+
+[[noreturn, gnu::cold]] inline void fail_with_errno(std::string_view action) {
+    fail("{}: {}", action, std::generic_category().message(errno));
+}
+
+}  // namespace isomer

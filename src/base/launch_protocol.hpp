@@ -1,0 +1,22 @@
+// What the library and oshrun say to each other through PMIx, beyond the standard keys.
+#pragma once
+
+#include <string_view>
+
+namespace isomer::launch_protocol {
+
+// A job-level bool from oshrun. It promises to print the first abort message and no other, so a
+// mistake that every PE makes is reported once. Under other launchers each PE prints its own.
+inline constexpr const char* prints_aborts_key = "isomer.prints_aborts";
+
+// A bool that each PE commits: false from init, true after the last finalize. PMIx itself is only
+// finalized at exit, which a program may skip with _exit or exec.
+inline constexpr const char* finalized_key = "isomer.finalized";
+
+// An abort message that starts with this is a complete report, to be printed as it is.
+inline constexpr std::string_view report_prefix = "isomer: ";
+
+// The abort message of shmem_global_exit, which ends the job silently with the given status.
+inline constexpr const char* global_exit_message = "shmem_global_exit";
+
+}  // namespace isomer::launch_protocol

@@ -1,0 +1,10 @@
+base = declare_dependency(
+  link_with: static_library('base',
+    'settings.cpp', 'text.cpp',
+    include_directories: internal_includes,
+    dependencies: fmt,
+    gnu_symbol_visibility: 'inlineshidden',
+  ),
+  include_directories: internal_includes,
+  dependencies: [fmt, threads],
+)
