@@ -1,0 +1,14 @@
+# Each example's arguments for a quick run. No small PE count divides the sizes.
+small_arguments = {
+  'hello': [],
+  'random_access': ['10007'],
+  'stencil': ['37'],
+  'bucket_sort': ['10007'],
+  'bfs': ['1009'],
+}
+
+example_programs = {}
+foreach name, arguments : small_arguments
+  program = executable(name, name + '.c', dependencies: isomer_dep)
+  example_programs += {name: [program, arguments]}
+endforeach
