@@ -2,8 +2,8 @@
 #include <shmem.h>
 #include <stdio.h>
 
-static int received =
-    -1;  // Static data is symmetric: every PE has its own, and others can reach it.
+// Static data is symmetric: every PE has its own, and the others can reach it.
+static int received = -1;
 
 int main(void) {
     shmem_init();

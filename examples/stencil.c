@@ -4,7 +4,7 @@
 //   oshrun -np 2 ./stencil [ROWS]
 #include "support.h"
 
-enum { STEPS = 2000 };
+enum { STEPS = 500 };
 enum side { ABOVE, BELOW };
 
 // A grid has a frame round this PE's rows. Row 0 and row count + 1 are halos, copies of the
@@ -79,7 +79,7 @@ static long count_errors(const struct band* band) {
 
 int main(int argc, char** argv) {
     shmem_init();
-    long size = problem_size(argc, argv, "the number of rows", 512, 1L << 16);
+    long size = problem_size(argc, argv, "the number of rows", 1024, 1L << 16);
     struct band band = {.rows = share_of(size), .columns = size};
     band.has_neighbour[ABOVE] = band.rows.first > 0;
     band.has_neighbour[BELOW] = band.rows.first + band.rows.count < size;
