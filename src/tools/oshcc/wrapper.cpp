@@ -1,0 +1,109 @@
+#include "tools/oshcc/wrapper.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <optional>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "tools/oshcc/layout.hpp"
+#include "tools/oshcc/linking.hpp"
+
+namespace isomer::oshcc {
+namespace {
+
+// Set for the compiler, in case it leads back here: ISOMER_CC="ccache oshcc".
+constexpr const char* nested_variable = "ISOMER_INSIDE_WRAPPER";
+
+Words choose_compiler(const Language& language) {
+    if (std::getenv(nested_variable) == nullptr) {
+        for (const char* prefix : {"ISOMER", "OSHMEM", "SHMEM"}) {
+            const std::string name = fmt::format("{}_{}", prefix, language.variable_suffix);
+            const char* value = std::getenv(name.c_str());
+            Words words = split(value ? value : "", " \t\r\n");
+            if (!words.empty()) return words;
+        }
+    }
+    return {std::string(language.default_compiler)};
+}
+
+Words prefixed(std::string_view prefix, Words words) {
+    for (std::string& word : words) word.insert(0, prefix);
+    return words;
+}
+
+Words link_flags(const Layout& layout) {
+    const std::string& folder = layout.library_folder;
+    if (folder.find(',') != std::string::npos) {  // -Wl would split it.
+        return {"-L" + folder, "-Xlinker", "-rpath", "-Xlinker", folder, "-lisomer"};
+    }
+    return {"-L" + folder, "-Wl,-rpath," + folder, "-lisomer"};
+}
+
+// Removes the request to show rather than run, and gives its topic: empty for the whole command.
+std::optional<std::string> take_show_request(Words& arguments) {
+    std::optional<std::string> topic;
+    std::erase_if(arguments, [&](std::string_view word) {
+        if (!word.starts_with('-')) return false;
+        word.remove_prefix(word.starts_with("--") ? 2 : 1);
+        constexpr std::string_view with_topic = "showme:";
+        if (word != "show" && word != "showme" && !word.starts_with(with_topic)) return false;
+        topic = word.substr(std::min(word.size(), with_topic.size()));
+        return true;
+    });
+    return topic;
+}
+
+Words describe(const std::string& topic, const Words& compiler, const Layout& layout) {
+    if (topic == "compile") return prefixed("-I", layout.include_folders);
+    if (topic == "link") return link_flags(layout);
+    if (topic == "command") return compiler;
+    if (topic == "incdirs") return layout.include_folders;
+    if (topic == "libdirs") return {layout.library_folder};
+    if (topic == "libs") return {"isomer"};
+    if (topic == "version") return {"Isomer", ISOMER_VERSION};
+    fail("--showme:{} is not valid: use compile, link, command, incdirs, libdirs, libs or version",
+         quote(topic));
+}
+
+[[noreturn]] void become(Words command, const Language& language,
+                         const std::filesystem::path& self) {
+    const bool nested = std::getenv(nested_variable) != nullptr;
+    setenv(nested_variable, "1", 1);
+    errno = ENOENT;
+    for (const std::filesystem::path& program : find_programs(command[0])) {
+        if (nested && equivalent(program, self)) continue;  // `cc` is a link to this wrapper.
+        if (nested) command[0] = program;  // GCC finds its parts by searching for this name.
+        execv(program.c_str(), exec_array(command).data());
+        break;
+    }
+    fail("cannot run the compiler {}: {}; name one in ISOMER_{}", quote(command[0]),
+         std::generic_category().message(errno), language.variable_suffix);
+}
+
+}  // namespace
+
+int wrap_compiler(const Language& language, int argc, char** argv) try {
+    const std::filesystem::path self = std::filesystem::read_symlink("/proc/self/exe");
+    const Layout layout = find_layout(self);
+    const Words compiler = choose_compiler(language);
+    Words arguments(argv + 1, argv + argc);
+    const std::optional<std::string> topic = take_show_request(arguments);
+
+    // Our headers come first: an MPI's include folder may hold another shmem.h.
+    Words command = compiler;
+    append(command, prefixed("-I", layout.include_folders));
+    append(command, arguments);
+    if (will_link(arguments) || (topic && arguments.empty())) append(command, link_flags(layout));
+
+    if (!topic) become(command, language, self);
+    print_output(shell_line(topic->empty() ? command : describe(*topic, compiler, layout)) + "\n");
+    return EXIT_SUCCESS;
+} catch (const std::exception& error) {
+    fmt::print(stderr, "{}: {}\n", language.wrapper, error.what());
+    return EXIT_FAILURE;
+}
+
+}  // namespace isomer::oshcc

@@ -1,0 +1,17 @@
+// Runs the user's compiler with the flags that find Isomer.
+#pragma once
+
+#include <string_view>
+
+namespace isomer::oshcc {
+
+struct Language {
+    std::string_view wrapper;
+    std::string_view variable_suffix;  // ISOMER_<suffix> names the compiler.
+    std::string_view default_compiler;
+};
+
+// Returns an exit status, unless the compiler takes the process over.
+int wrap_compiler(const Language& language, int argc, char** argv);
+
+}  // namespace isomer::oshcc

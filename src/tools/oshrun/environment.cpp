@@ -1,0 +1,74 @@
+#include "tools/oshrun/environment.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/settings.hpp"
+
+namespace isomer::oshrun {
+namespace {
+
+// How long the library has to say where each PE is before oshrun's own timer fires.
+constexpr std::chrono::seconds time_to_report{3};
+
+bool configures_communication(std::string_view name) {
+    return std::ranges::any_of(std::array{"SHMEM_", "SMA_", "UCX_", "FI_"},
+                               [&](const char* prefix) { return name.starts_with(prefix); });
+}
+
+Settings settings_in(const Variables& variables) {
+    return read_settings([&](const char* name) {
+        const auto found = variables.find(name);
+        return found == variables.end() ? nullptr : found->second.c_str();
+    });
+}
+
+}  // namespace
+
+Variables JobEnvironment::merged() const {
+    Variables all = assigned;
+    all.insert(inherited.begin(), inherited.end());
+    return all;
+}
+
+JobEnvironment prepare_environment(const Options& options) {
+    JobEnvironment job;
+    add_entries(job.inherited, environ);
+    add_entries(job.assigned, exec_array(options.exports).data());
+    if (options.check) job.assigned["SHMEM_CHECK"] = "on";
+    if (options.shake) job.assigned["SHMEM_SHAKE"] = *options.shake;
+    if (options.profile) job.assigned["SHMEM_PROFILE"] = *options.profile;
+
+    job.time_limit = options.timeout;
+    if (settings_in(job.merged()).check && options.timeout) {
+        job.assigned["SHMEM_CHECK_TIMEOUT"] = fmt::format("{}ms", options.timeout->count());
+        job.time_limit = *options.timeout + time_to_report;
+    }
+
+    for (const auto& [name, value] : job.inherited) {
+        const bool wanted =
+            configures_communication(name) || std::ranges::count(options.exports, name) > 0;
+        if (wanted && !job.assigned.contains(name)) job.exported.push_back(name);
+    }
+    return job;
+}
+
+Words to_entries(const Variables& variables) {
+    Words entries;
+    for (const auto& [name, value] : variables)
+        entries.push_back(fmt::format("{}={}", name, value));
+    return entries;
+}
+
+void add_entries(Variables& variables, const char* const* entries) {
+    for (; *entries != nullptr; ++entries) {
+        const std::string_view entry = *entries;
+        const auto equals = entry.find('=');
+        if (equals == std::string_view::npos) continue;
+        variables[std::string(entry.substr(0, equals))] = entry.substr(equals + 1);
+    }
+}
+
+}  // namespace isomer::oshrun

@@ -1,0 +1,72 @@
+#include "tools/oshrun/hand_off.hpp"
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <array>
+
+#include "base/error.hpp"
+#include "tools/oshrun/referee.hpp"
+#include "tools/oshrun/translation.hpp"
+
+namespace isomer::oshrun {
+namespace {
+
+// For a launcher to end its PEs and daemons after SIGTERM.
+constexpr std::chrono::seconds time_to_clean_up{10};
+
+pid_t start(const Words& command, const Signals& signals) {
+    const pid_t parent = getpid();
+    const pid_t pid = fork();
+    if (pid < 0) fail_with_errno("cannot start the launcher");
+    if (pid > 0) return pid;
+    prctl(PR_SET_PDEATHSIG, SIGTERM);  // Unlike SIGKILL, this lets it end the PEs.
+    if (getppid() != parent) _exit(EXIT_FAILURE);
+    signals.restore();
+    execv(command[0].c_str(), exec_array(command).data());
+    throw CannotRun(command[0], errno);
+}
+
+void forward(const signalfd_siginfo& info, pid_t launcher) {
+    const auto signal = static_cast<int>(info.ssi_signo);
+    // The terminal signals the launcher too, which takes a second Ctrl-C as "do not clean up".
+    if (signal != SIGCHLD && info.ssi_code != SI_KERNEL) kill(launcher, signal);
+    if (signal == SIGTSTP) {
+        raise(SIGSTOP);
+        kill(launcher, SIGCONT);
+    }
+}
+
+}  // namespace
+
+int hand_off(const Options& options, const JobEnvironment& environment, const Launcher& launcher) {
+    const Words command = translate(options, environment, launcher);
+    if (options.dry_run) {
+        print_output(shell_line(command) + "\n");
+        return EXIT_SUCCESS;
+    }
+
+    Signals signals;
+    const pid_t pid = start(command, signals);
+    Clock::time_point deadline =
+        environment.time_limit ? Clock::now() + *environment.time_limit : never;
+    std::optional<Verdict> ending;
+    int status = 0;
+    while (waitpid(pid, &status, WNOHANG) == 0) {
+        if (Clock::now() >= deadline) {
+            kill(pid, ending ? SIGKILL : SIGTERM);
+            ending = timed_out(*options.timeout);
+            deadline = Clock::now() + time_to_clean_up;
+        }
+        std::array<pollfd, 1> sources = {{{signals.descriptor(), POLLIN, 0}}};
+        poll_until(sources, deadline);
+        while (const auto info = signals.next()) forward(*info, pid);
+    }
+    if (ending) {
+        fmt::print(stderr, "{}\n", ending->message);
+        return ending->status;
+    }
+    return WIFSIGNALED(status) ? status_for_signal(WTERMSIG(status)) : WEXITSTATUS(status);
+}
+
+}  // namespace isomer::oshrun

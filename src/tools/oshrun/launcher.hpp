@@ -1,0 +1,18 @@
+// Chooses the existing launcher that a job on several hosts is handed to.
+#pragma once
+
+#include "tools/oshrun/options.hpp"
+
+namespace isomer::oshrun {
+
+struct Launcher {
+    // Whose options it takes. The mpirun of Open MPI 5 takes PRRTE's.
+    enum class Dialect { prrte, open_mpi_4, slurm };
+    Dialect dialect;
+    std::string path;
+};
+
+// Gives nothing for a job that oshrun runs itself. Throws Error if no launcher is installed.
+std::optional<Launcher> choose_launcher(const Options& options);
+
+}  // namespace isomer::oshrun

@@ -1,0 +1,177 @@
+#include "tools/oshrun/processes.hpp"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+#include <iterator>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace isomer::oshrun {
+namespace {
+
+constexpr int status_not_executable = 126;
+constexpr int status_not_found = 127;
+
+// Gives the limit as it was.
+rlimit raise_file_limit(int pes) {
+    constexpr rlim_t per_pe = 3;  // Its two output streams and its PMIx socket.
+    constexpr rlim_t spare = 40;
+    rlimit original{};
+    getrlimit(RLIMIT_NOFILE, &original);
+    const rlim_t needed = per_pe * pes + spare;
+    if (needed > original.rlim_max) {
+        fail("-n {} needs {} open files, and the limit is {}: use fewer PEs or raise ulimit -n",
+             pes, needed, original.rlim_max);
+    }
+    const rlimit raised{original.rlim_max, original.rlim_max};
+    setrlimit(RLIMIT_NOFILE, &raised);
+    return original;
+}
+
+std::pair<FileDescriptor, FileDescriptor> open_pipe() {
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) fail_with_errno("cannot make a pipe");
+    return {FileDescriptor(ends[0]), FileDescriptor(ends[1])};
+}
+
+[[noreturn]] void guard(int lifeline) {
+    setpgid(0, 0);
+    prctl(PR_SET_NAME, "isomer-guard");
+    dup2(lifeline, STDIN_FILENO);
+    closefrom(STDIN_FILENO + 1);
+    char nothing = 0;
+    while (read(STDIN_FILENO, &nothing, 1) < 0 && errno == EINTR) continue;
+    kill(-getpid(), SIGKILL);
+    _exit(EXIT_FAILURE);
+}
+
+// Field 9 of /proc/PID/stat holds the kernel's flags; PF_EXITING is set before any file is closed.
+bool is_exiting(pid_t pid) {
+    constexpr std::uint64_t exiting = 0x4;
+    std::string line;
+    std::getline(std::ifstream(fmt::format("/proc/{}/stat", pid)), line);
+    const Words after_name = split(line.substr(line.rfind(')') + 1), " ");
+    return after_name.size() > 6 && (parse_unsigned(after_name[6]).value_or(0) & exiting) != 0;
+}
+
+}  // namespace
+
+CannotRun::CannotRun(const std::string& program, int error)
+    : runtime_error(
+          fmt::format("cannot run {}: {}", quote(program), std::generic_category().message(error))),
+      status(error == ENOENT ? status_not_found : status_not_executable) {}
+
+std::filesystem::path find_program_to_run(const std::string& name) {
+    if (const auto found = find_programs(name); !found.empty()) return found.front();
+    if (is_executable(name)) return std::filesystem::path(".") / name;
+    if (access(name.c_str(), F_OK) != 0) throw CannotRun(name, errno);
+    throw CannotRun(name, std::filesystem::is_directory(name) ? EISDIR : EACCES);
+}
+
+Processes::Processes(int pes, const Words& command, const Signals& signals)
+    : program_(find_program_to_run(command[0])),
+      command_(command),
+      signals_(signals),
+      original_file_limit_(raise_file_limit(pes)),
+      no_input_(open("/dev/null", O_RDONLY | O_CLOEXEC)) {
+    auto [reader, writer] = open_pipe();
+    lifeline_ = std::move(writer);
+    // The guard is born with every signal blocked, as those for the PEs reach it too.
+    sigset_t all;
+    sigset_t usual;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &usual);
+    guard_ = fork();
+    if (guard_ == 0) guard(reader.get());
+    pthread_sigmask(SIG_SETMASK, &usual, nullptr);
+    if (guard_ < 0) fail_with_errno("cannot start a process");
+    setpgid(guard_, guard_);
+}
+
+void Processes::start(int pe, const Words& environment, const std::vector<unsigned long>& cpu_mask,
+                      const Output::Ends& output) {
+    const std::vector<char*> arguments = exec_array(command_);
+    const std::vector<char*> variables = exec_array(environment);
+    auto [failure_reader, failure_writer] = open_pipe();
+    const pid_t parent = getpid();
+    const pid_t pid = fork();
+    if (pid < 0) fail_with_errno(fmt::format("cannot start PE {}", pe));
+    if (pid == 0) {  // There were other threads: nothing below may allocate.
+        setpgid(0, guard_);
+        prctl(PR_SET_PDEATHSIG, SIGKILL);  // In case it leaves the group.
+        if (getppid() != parent) _exit(EXIT_FAILURE);
+        sched_setaffinity(0, cpu_mask.size() * sizeof cpu_mask[0],
+                          reinterpret_cast<const cpu_set_t*>(cpu_mask.data()));
+        // Our group is not the terminal's foreground, so reading would stop PE 0 with SIGTTIN
+        // if the terminal still controlled it.
+        if (pe == 0 && isatty(STDIN_FILENO) != 0) ioctl(STDIN_FILENO, TIOCNOTTY);
+        if (pe != 0) dup2(no_input_.get(), STDIN_FILENO);
+        dup2(output.out.get(), STDOUT_FILENO);
+        dup2(output.err.get(), STDERR_FILENO);
+        constexpr int failure = STDERR_FILENO + 1;
+        dup3(failure_writer.get(), failure, O_CLOEXEC);
+        closefrom(failure + 1);  // PMIx does not mark its clients' sockets close-on-exec.
+        setrlimit(RLIMIT_NOFILE, &original_file_limit_);
+        signals_.restore();
+        execvpe(program_.c_str(), arguments.data(), variables.data());
+        const int error = errno;
+        if (pe == 0) std::ignore = write(failure, &error, sizeof error);
+        _exit(status_not_executable);
+    }
+    setpgid(pid, guard_);
+    running_[pid] = pe;
+    // What stops one PE from starting stops them all, so only the first is waited for.
+    failure_writer = {};
+    int error = 0;
+    if (pe == 0 && read(failure_reader.get(), &error, sizeof error) > 0) {
+        throw CannotRun(command_[0], error);
+    }
+}
+
+std::vector<Exit> Processes::collect_exits() {
+    std::vector<Exit> exits;
+    int status = 0;
+    for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+        if (const auto entry = running_.extract(pid)) exits.push_back({entry.mapped(), status});
+    }
+    return exits;
+}
+
+std::vector<Exit> Processes::collect_exits_under_way() {
+    // Bounded, because a main thread that called pthread_exit looks the same.
+    const Clock::time_point deadline = Clock::now() + std::chrono::milliseconds(300);
+    std::vector<Exit> exits;
+    const auto exiting = [](const auto& entry) { return is_exiting(entry.first); };
+    while (std::ranges::any_of(running_, exiting) && Clock::now() < deadline) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+        std::ranges::copy(collect_exits(), std::back_inserter(exits));
+    }
+    return exits;
+}
+
+void Processes::send(int signal) const {
+    if (guard_ <= 0) return;
+    kill(-guard_, signal);
+    for (const auto& [pid, pe] : running_) {
+        const pid_t group = getpgid(pid);  // Wrappers such as timeout start their own.
+        if (group != guard_) kill(group == pid ? -pid : pid, signal);
+    }
+}
+
+void Processes::kill_all() {
+    if (guard_ <= 0) return;
+    send(SIGKILL);
+    for (const auto& [pid, pe] : running_) waitpid(pid, nullptr, 0);
+    running_.clear();
+    waitpid(std::exchange(guard_, 0), nullptr, 0);
+}
+
+}  // namespace isomer::oshrun

@@ -1,0 +1,62 @@
+// The PEs of a job on this host, as processes.
+//
+// They and their children share a process group, led by a guard process that does nothing but kill
+// the group when oshrun has gone, however it went.
+#pragma once
+
+#include <sys/resource.h>
+
+#include <unordered_map>
+
+#include "tools/common/command.hpp"
+#include "tools/oshrun/output.hpp"
+#include "tools/oshrun/signals.hpp"
+
+namespace isomer::oshrun {
+
+struct Exit {
+    int pe;
+    int wait_status;
+};
+
+class Processes {
+public:
+    // Make it before any thread starts. Throws Error if the limit on open files is too low.
+    Processes(int pes, const Words& command, const Signals& signals);
+    Processes(const Processes&) = delete;
+    Processes& operator=(const Processes&) = delete;
+    ~Processes() { kill_all(); }
+
+    void start(int pe, const Words& environment, const std::vector<unsigned long>& cpu_mask,
+               const Output::Ends& output);
+
+    bool any_running() const { return !running_.empty(); }
+    std::vector<Exit> collect_exits();
+    // Also waits for the PEs that the kernel is taking down, whose sockets may be closed already.
+    std::vector<Exit> collect_exits_under_way();
+
+    void send(int signal) const;
+    // Returns once the PEs have gone. What they started is killed too.
+    void kill_all();
+
+private:
+    std::filesystem::path program_;
+    const Words& command_;
+    const Signals& signals_;
+    rlimit original_file_limit_{};
+    FileDescriptor no_input_;
+    FileDescriptor lifeline_;
+    pid_t guard_ = 0;
+    std::unordered_map<pid_t, int> running_;
+};
+
+// An Error that has the shell's status for a program that is missing or cannot be run.
+struct CannotRun : std::runtime_error {
+    CannotRun(const std::string& program, int error);
+    int status;
+};
+
+// Searches PATH and then, as other launchers do, the current folder. Throws CannotRun.
+std::filesystem::path find_program_to_run(const std::string& name);
+
+}  // namespace isomer::oshrun
