@@ -1,6 +1,6 @@
 base = declare_dependency(
   link_with: static_library('base',
-    'settings.cpp', 'text.cpp',
+    'backoff.cpp', 'settings.cpp', 'text.cpp', 'threads.cpp',
     include_directories: internal_includes,
     dependencies: fmt,
     gnu_symbol_visibility: 'inlineshidden',

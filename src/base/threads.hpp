@@ -1,0 +1,41 @@
+// Telling the program's threads from those that the library, PMIx and the transports start.
+#pragma once
+
+#include <csignal>
+#include <cstddef>
+#include <vector>
+
+namespace isomer {
+
+// The kernel's ids of this process's threads, ascending.
+std::vector<int> thread_ids();
+
+// The threads that are not the library's.
+std::size_t program_thread_count();
+
+// Blocks every signal in this thread while it lives.
+class SignalsBlocked {
+public:
+    SignalsBlocked();
+    SignalsBlocked(const SignalsBlocked&) = delete;
+    SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+    ~SignalsBlocked();
+
+private:
+    sigset_t previous_{};
+};
+
+// Threads that start while this lives are the library's, and never take the program's signals.
+class LibraryThreadScope {
+public:
+    LibraryThreadScope() : before_(thread_ids()) {}
+    LibraryThreadScope(const LibraryThreadScope&) = delete;
+    LibraryThreadScope& operator=(const LibraryThreadScope&) = delete;
+    ~LibraryThreadScope();
+
+private:
+    SignalsBlocked inherited_mask_;
+    std::vector<int> before_;
+};
+
+}  // namespace isomer
