@@ -31,10 +31,10 @@ foreach alias : ['oshcxx', 'oshCC']
 endforeach
 
 oshrun = executable('oshrun',
-  'oshrun/binding.cpp', 'oshrun/environment.cpp', 'oshrun/hand_off.cpp', 'oshrun/hosts.cpp',
-  'oshrun/launcher.cpp', 'oshrun/line_sink.cpp', 'oshrun/local_job.cpp', 'oshrun/main.cpp',
-  'oshrun/options.cpp', 'oshrun/output.cpp', 'oshrun/pmix_server.cpp', 'oshrun/processes.cpp',
-  'oshrun/referee.cpp', 'oshrun/signals.cpp', 'oshrun/translation.cpp',
+  'oshrun/allocation.cpp', 'oshrun/binding.cpp', 'oshrun/environment.cpp', 'oshrun/hand_off.cpp',
+  'oshrun/hosts.cpp', 'oshrun/launcher.cpp', 'oshrun/line_sink.cpp', 'oshrun/local_job.cpp',
+  'oshrun/main.cpp', 'oshrun/options.cpp', 'oshrun/output.cpp', 'oshrun/pmix_server.cpp',
+  'oshrun/processes.cpp', 'oshrun/referee.cpp', 'oshrun/signals.cpp', 'oshrun/translation.cpp',
   dependencies: [tools_common, pmix, hwloc, dependency('CLI11', include_type: 'system')],
   install: true,
 )

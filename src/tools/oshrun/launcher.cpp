@@ -3,26 +3,19 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
-#include <cstdlib>
 #include <memory>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "tools/oshrun/allocation.hpp"
 
 namespace isomer::oshrun {
 namespace {
 
 using Dialect = Launcher::Dialect;
 
-std::uint64_t number_in(const char* variable) {
-    const char* value = std::getenv(variable);
-    return parse_unsigned(value ? value : "").value_or(0);
-}
-
-bool in_slurm_allocation() { return number_in("SLURM_JOB_ID") > 0; }
-
 bool spans_hosts(const Options& options) {
-    if (options.hosts.empty()) return in_slurm_allocation() && number_in("SLURM_JOB_NUM_NODES") > 1;
+    if (options.hosts.empty()) return slurm_allocation().value_or(Allocation{}).hosts > 1;
     const int pes = options.pes.value_or(total_slots(options.hosts));
     return !std::ranges::all_of(place(options.hosts, pes, options.map_by), is_this_host);
 }
@@ -75,7 +68,7 @@ std::optional<Launcher> choose_launcher(const Options& options) {
     }
     if (choice.empty()) {
         if (!spans_hosts(options)) return {};
-        Words names = in_slurm_allocation() ? Words{"srun", "prterun"} : Words{"prterun"};
+        Words names = slurm_allocation() ? Words{"srun", "prterun"} : Words{"prterun"};
         append(names, open_mpi_names);
         if (auto launcher = find_launcher(names)) return launcher;
         fail(

@@ -33,6 +33,8 @@ rlimit raise_file_limit(int pes) {
     }
     const rlimit raised{original.rlim_max, original.rlim_max};
     setrlimit(RLIMIT_NOFILE, &raised);
+    // Grow the descriptor table now: once there are threads, each doubling stalls for milliseconds.
+    const FileDescriptor highest(fcntl(STDIN_FILENO, F_DUPFD, needed - 1));
     return original;
 }
 

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <array>
 
+#include "tools/oshrun/allocation.hpp"
+
 namespace isomer::oshrun {
 namespace {
 
@@ -16,15 +18,24 @@ using Dialect = Launcher::Dialect;
 constexpr std::array open_mpi_bindings = {"none", "hwthread", "core", "numa", "package", "none"};
 constexpr std::array slurm_bindings = {"", "threads", "cores", "ldoms", "sockets", "none"};
 
+// Launchers find a bare name in the current folder, which env and sh do not.
+Words with_findable_program(Words command) {
+    if (find_programs(command[0]).empty() && is_executable(command[0])) command[0].insert(0, "./");
+    return command;
+}
+
 // Has a shell remove a mark that hides each word from the launcher.
 Words shielded(const Words& command) {
     Words words = {"/bin/sh", "-c", R"(for a do shift; set -- "$@" "${a#+}"; done; exec "$@";)",
                    "sh"};
-    for (const std::string& word : command) words.push_back("+" + word);
+    for (const std::string& word : with_findable_program(command)) words.push_back("+" + word);
     return words;
 }
 
-bool open_mpi_would_alter(const std::string& word) { return word.empty() || word == ":"; }
+// Open MPI and PRRTE read these words even among the program's arguments.
+bool open_mpi_would_take(const std::string& word) {
+    return word.empty() || word == ":" || (word.starts_with('-') && word.ends_with("mca"));
+}
 
 Words for_open_mpi(const Options& options, const JobEnvironment& environment, Dialect dialect,
                    const std::vector<Host>& placed) {
@@ -37,8 +48,9 @@ Words for_open_mpi(const Options& options, const JobEnvironment& environment, Di
             hosts.push_back(fmt::format("{}:{}", host.name, host.slots));
         append(words, {"--host", join(hosts, ',')});
     }
-    append(words, {"--map-by",
-                   options.map_by == MapBy::node ? "node:OVERSUBSCRIBE" : "slot:OVERSUBSCRIBE"});
+    // Our placement gives every PE a slot. Allowed more, PRRTE would deal past a host's last one.
+    const std::string mapping = options.map_by == MapBy::node ? "node" : "slot";
+    append(words, {"--map-by", placed.empty() ? mapping + ":OVERSUBSCRIBE" : mapping});
     std::string binding = open_mpi_bindings.at(static_cast<std::size_t>(options.bind_to));
     if (!prrte && options.bind_to == BindTo::package) binding = "socket";
     append(words, {"--bind-to", binding == "none" ? binding : binding + ":overload-allowed"});
@@ -49,20 +61,35 @@ Words for_open_mpi(const Options& options, const JobEnvironment& environment, Di
     for (const std::string& name : environment.exported) append(words, {"-x", name});
     for (const std::string& entry : to_entries(environment.assigned)) append(words, {"-x", entry});
     append(words, options.launcher_arguments);
-    const bool at_risk = std::ranges::any_of(options.command, open_mpi_would_alter);
+    const bool at_risk = std::ranges::any_of(options.command, open_mpi_would_take);
     append(words, at_risk ? shielded(options.command) : options.command);
+    return words;
+}
+
+// srun would take the number of hosts from the allocation, and refuse more PEs than CPUs.
+Words slurm_placement(const Options& options, const std::vector<Host>& placed) {
+    const Allocation allocation = slurm_allocation().value_or(Allocation{});
+    Words words;
+    bool crowded = false;
+    if (placed.empty()) {
+        if (options.pes && *options.pes < allocation.hosts) {
+            words.push_back(fmt::format("--nodes={}", *options.pes));
+        }
+        if (options.map_by == MapBy::node) words.emplace_back("--distribution=cyclic");
+        crowded = options.pes > allocation.cpus;
+    } else {
+        words = {fmt::format("--nodes={}", placed.size()), "--distribution=arbitrary",
+                 "--nodelist=" + join(host_of_each_pe(placed, options.map_by), ',')};
+        crowded = std::ranges::max(placed, {}, &Host::slots).slots > allocation.fewest_cpus;
+    }
+    if (crowded && allocation.cpus > 0) words.emplace_back("--overcommit");
     return words;
 }
 
 Words for_slurm(const Options& options, const JobEnvironment& environment,
                 const std::vector<Host>& placed) {
-    Words words = {"--mpi=pmix", "--kill-on-bad-exit=1", "--export=ALL"};
-    if (!placed.empty()) {
-        append(words, {"--distribution=arbitrary",
-                       "--nodelist=" + join(host_of_each_pe(placed, options.map_by), ',')});
-    } else if (options.map_by == MapBy::node) {
-        words.emplace_back("--distribution=cyclic");
-    }
+    Words words = {"--mpi=pmix", "--kill-on-bad-exit=1", "--export=ALL", "--input=0"};
+    append(words, slurm_placement(options, placed));
     Words binding;
     if (options.report_bindings) binding.emplace_back("verbose");
     if (options.bind_to != BindTo::share) {
@@ -71,15 +98,12 @@ Words for_slurm(const Options& options, const JobEnvironment& environment,
     if (!binding.empty()) words.push_back("--cpu-bind=" + join(binding, ','));
     if (options.tag_output) words.emplace_back("--label");
     append(words, options.launcher_arguments);
-    if (environment.assigned.empty()) {
-        append(words, options.command);
-        return words;
-    }
     // Unlike --export, env takes values with commas; but it takes a program with "=" for a value.
-    words.emplace_back("env");
+    if (!environment.assigned.empty()) words.emplace_back("env");
     append(words, to_entries(environment.assigned));
-    const bool at_risk = options.command[0].find('=') != std::string::npos;
-    append(words, at_risk ? shielded(options.command) : options.command);
+    const bool at_risk = std::ranges::count(options.command, ":") > 0 ||
+                         options.command[0].find('=') != std::string::npos;
+    append(words, at_risk ? shielded(options.command) : with_findable_program(options.command));
     return words;
 }
 

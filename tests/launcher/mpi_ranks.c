@@ -1,0 +1,14 @@
+#include <mpi.h>
+#include <stdio.h>
+
+int main(void) {
+    int rank = 0;
+    int size = 0;
+    int sum = 0;
+    MPI_Init(NULL, NULL);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    printf("%d of %d, sum %d\n", rank, size, sum);
+    return MPI_Finalize();
+}

@@ -1,0 +1,61 @@
+"""The embedded PMIx server, as its clients see it."""
+import os
+import resource
+import unittest
+from pathlib import Path
+
+from support import TestCase, oshrun, program, read_lines, sh
+
+CLIENT = program("pmix_client")
+
+
+class Server(TestCase):
+    def test_job_information(self):
+        self.assert_clean(oshrun("-n", 3, CLIENT, "identify"),
+                          [f"{pe} of 3 with 0,1,2" for pe in range(3)])
+
+    def test_repeated_exchanges(self):
+        self.assert_clean(oshrun("-n", 3, CLIENT, "exchange"),
+                          ["0 got 10 11 12 13", "1 got 20 21 22 23", "2 got 0 1 2 3"])
+
+    def test_events_reach_the_other_clients(self):
+        self.assert_clean(oshrun("-n", 3, CLIENT, "notify"), ["0 heard 1", "2 heard 1"])
+
+    def test_only_the_first_report_is_printed(self):
+        result = oshrun("-n", 4, CLIENT, "abort", 3, "isomer: wrong\n  in two lines")
+        self.assertEqual((result.returncode, result.stderr), (3, "isomer: wrong\n  in two lines\n"))
+
+    def test_an_abort_from_another_library(self):
+        for code, status in (9, 9), (256, 1):
+            self.assert_one_message(oshrun("-n", 1, CLIENT, "abort", code, "two\nlines"), status,
+                                    f"PE 0 aborted the job with status {code}", r'"two\nlines"')
+
+    def test_a_death_is_blamed_rather_than_the_fence_that_it_breaks(self):
+        self.assert_one_message(oshrun("-n", 2, CLIENT, "die-under-fence"), 137, "PE 1 was killed")
+
+    def test_256_pes_within_1024_open_files(self):
+        def limit():
+            resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024))
+
+        result = oshrun("-n", 256, CLIENT, "notify", preexec_fn=limit)
+        self.assert_clean(result, [f"{pe} heard 1" for pe in range(256) if pe != 1])
+
+    def test_listens_on_loopback_only(self):
+        job = self.start("-n", 1, *sh("echo; exec sleep 1000"))
+        read_lines(job, 1)
+        sockets = {os.readlink(entry) for entry in Path(f"/proc/{job.pid}/fd").iterdir()}
+        rows = [line.split() for table in Path("/proc/net").glob("tcp*")
+                for line in table.read_text().splitlines()[1:]]
+        addresses = [row[1].split(":")[0] for row in rows if f"socket:[{row[9]}]" in sockets]
+        self.assertIn(addresses, (["0100007F"], ["7F000001"]))
+
+    @unittest.skipUnless("TEST_MPI_RANKS" in os.environ, "Open MPI is not installed")
+    def test_open_mpi_gets_its_ranks(self):
+        local_only = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader",
+                      "TMPDIR": str(self.scratch())}
+        self.assert_clean(oshrun("-n", 3, program("mpi_ranks"), env=local_only),
+                          [f"{rank} of 3, sum 3" for rank in range(3)])
+
+
+if __name__ == "__main__":
+    unittest.main()
