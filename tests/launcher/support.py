@@ -10,6 +10,8 @@ from pathlib import Path
 OSHRUN = os.environ["TEST_OSHRUN"]
 TIME_LIMIT = 60
 SCRUBBED = ("SLURM_", "SHMEM_", "SMA_", "OSHMEM_", "ISOMER_", "UCX_", "FI_", "PMIX_")
+if "TEST_LAUNCHER" in os.environ:  # On the test hosts, any allocation is the test's own.
+    SCRUBBED = SCRUBBED[1:]
 
 
 def program(name):

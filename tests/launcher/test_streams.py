@@ -70,6 +70,14 @@ class Output(TestCase):
         result = oshrun("-n", 2, *sh("test -t 1 && ls -1 /proc/$$/fd; true"))
         self.assert_clean(result, "012012")
 
+    def test_pipes_take_over_when_terminals_run_out(self):
+        two_terminals = ["unshare", "--mount",
+                         *sh('mount -t devpts -o max=2 devpts /dev/pts && exec "$@"'), "sh"]
+        if run(*two_terminals, "true").returncode != 0:
+            self.skipTest("mount namespaces are not allowed")
+        result = run(*two_terminals, OSHRUN, "-n", 3, *sh("test -t 1; echo $PMIX_RANK $?"))
+        self.assert_clean(result, ["0 0", "1 0", "2 1"])
+
     def test_a_reader_that_leaves_ends_the_job_quietly(self):
         job = self.start("-n", 2, "yes")
         self.assertEqual(read_lines(job, 1), ["y"])
