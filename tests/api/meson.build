@@ -1,0 +1,15 @@
+api_environment = {
+  'TOOLS_FOLDER': meson.project_build_root() / 'src' / 'tools',
+  'LIBRARY': meson.project_build_root() / 'src' / 'libisomer.so',
+  'PYTHONDONTWRITEBYTECODE': '1',
+}
+
+foreach name : ['bad_input', 'exports', 'headers', 'memory', 'programs']
+  test(name, python,
+    args: files('test_@0@.py'.format(name)),
+    env: api_environment,
+    depends: [oshcc, oshcxx, oshrun, conformance_programs],
+    suite: 'api',
+    timeout: 300,
+  )
+endforeach
