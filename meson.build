@@ -11,12 +11,23 @@ python = find_program('python3')
 threads = dependency('threads')
 fmt = dependency('fmt', include_type: 'system')
 pmix = dependency('pmix', include_type: 'system')
+ucx = dependency('ucx', include_type: 'system')
 hwloc = dependency('hwloc', include_type: 'system')
 
 internal_includes = include_directories('.', 'src')
 
 # In layer order: each folder includes only from those before it.
+subdir('include')
 subdir('src/base')
+subdir('src/bootstrap')
+subdir('memheap')
+subdir('spml')
+subdir('src/core')
+subdir('src/coll')
+subdir('src/runtime')
+subdir('src/inspect')
+subdir('src/api')
+subdir('src')
 subdir('src/tools')
 
 if get_option('tests')

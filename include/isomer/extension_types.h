@@ -1,0 +1,17 @@
+/* The constants and types of Isomer's extensions. Include <shmemx.h> rather than this file. */
+#ifndef ISOMER_EXTENSION_TYPES_H
+#define ISOMER_EXTENSION_TYPES_H
+
+#include <isomer/types.h>
+
+/* The lowest PE of each host. On the other PEs it acts as SHMEM_TEAM_INVALID does. */
+#define SHMEMX_TEAM_HOST_LEADERS ISOMER_HANDLE(shmem_team_t, 3)
+
+/* In bytes, and the same on every PE. */
+typedef struct {
+    size_t used;  /* By live allocations, each rounded up to a cache line. */
+    size_t size;  /* What the heap has grown to. */
+    size_t limit; /* The most that it could grow to, if memory allows. */
+} shmemx_heap_usage_t;
+
+#endif

@@ -1,0 +1,6 @@
+foreach header : ['generic.h', 'inline_routines.h']
+  generated_headers += custom_target(input: header + '.in', output: header,
+    command: generate, depend_files: routine_table,
+    install: true, install_dir: get_option('includedir') / 'isomer')
+endforeach
+install_headers('extension_types.h', 'inline.h', 'types.h', subdir: 'isomer')

@@ -1,0 +1,146 @@
+/* The constants and types of OpenSHMEM 1.6. Include <shmem.h> rather than this file. */
+#ifndef ISOMER_TYPES_H
+#define ISOMER_TYPES_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define SHMEM_MAJOR_VERSION 1
+#define SHMEM_MINOR_VERSION 6
+#define SHMEM_MAX_NAME_LEN 256
+#define SHMEM_VENDOR_STRING "Isomer"
+
+#define SHMEM_THREAD_SINGLE 0
+#define SHMEM_THREAD_FUNNELED 1
+#define SHMEM_THREAD_SERIALIZED 2
+#define SHMEM_THREAD_MULTIPLE 3
+
+#define SHMEM_MALLOC_ATOMICS_REMOTE 1L
+#define SHMEM_MALLOC_SIGNAL_REMOTE 2L
+
+#define SHMEM_CMP_EQ 1
+#define SHMEM_CMP_NE 2
+#define SHMEM_CMP_GT 3
+#define SHMEM_CMP_GE 4
+#define SHMEM_CMP_LT 5
+#define SHMEM_CMP_LE 6
+
+#define SHMEM_SIGNAL_SET 0
+#define SHMEM_SIGNAL_ADD 1
+
+#ifdef __cplusplus
+#define ISOMER_HANDLE(type, value) (reinterpret_cast<type>(value))
+#define ISOMER_NO_HANDLE(type) (static_cast<type>(nullptr))
+#else
+#define ISOMER_HANDLE(type, value) ((type)(value))
+#define ISOMER_NO_HANDLE(type) ((type)0)
+#endif
+
+/* Teams */
+
+typedef struct isomer_team* shmem_team_t;
+
+#define SHMEM_TEAM_INVALID ISOMER_NO_HANDLE(shmem_team_t)
+#define SHMEM_TEAM_WORLD ISOMER_HANDLE(shmem_team_t, 1)
+#define SHMEM_TEAM_SHARED ISOMER_HANDLE(shmem_team_t, 2)
+
+typedef struct {
+    int num_contexts;
+} shmem_team_config_t;
+
+#define SHMEM_TEAM_NUM_CONTEXTS 1L
+
+/* Contexts */
+
+typedef struct isomer_ctx* shmem_ctx_t;
+
+#define SHMEM_CTX_INVALID ISOMER_NO_HANDLE(shmem_ctx_t)
+#define SHMEM_CTX_DEFAULT (&isomer_inline_v1.world)
+
+#define SHMEM_CTX_SERIALIZED 1L
+#define SHMEM_CTX_PRIVATE 2L
+#define SHMEM_CTX_NOSTORE 4L
+
+typedef struct {
+    size_t total_ops;
+} shmem_ctx_session_config_t;
+
+#define SHMEM_CTX_SESSION_BATCH 1L
+#define SHMEM_CTX_SESSION_TOTAL_OPS 1L
+
+/* Active-set collectives (deprecated) */
+
+#define SHMEM_SYNC_VALUE 0L
+#define SHMEM_SYNC_SIZE 8
+#define SHMEM_BARRIER_SYNC_SIZE SHMEM_SYNC_SIZE
+#define SHMEM_BCAST_SYNC_SIZE SHMEM_SYNC_SIZE
+#define SHMEM_COLLECT_SYNC_SIZE SHMEM_SYNC_SIZE
+#define SHMEM_REDUCE_SYNC_SIZE SHMEM_SYNC_SIZE
+#define SHMEM_ALLTOALL_SYNC_SIZE SHMEM_SYNC_SIZE
+#define SHMEM_ALLTOALLS_SYNC_SIZE SHMEM_SYNC_SIZE
+#define SHMEM_REDUCE_MIN_WRKDATA_SIZE 1
+
+/* Older spellings (deprecated) */
+
+#define _SHMEM_MAJOR_VERSION SHMEM_MAJOR_VERSION
+#define _SHMEM_MINOR_VERSION SHMEM_MINOR_VERSION
+#define _SHMEM_MAX_NAME_LEN SHMEM_MAX_NAME_LEN
+#define _SHMEM_VENDOR_STRING SHMEM_VENDOR_STRING
+#define _SHMEM_CMP_EQ SHMEM_CMP_EQ
+#define _SHMEM_CMP_NE SHMEM_CMP_NE
+#define _SHMEM_CMP_GT SHMEM_CMP_GT
+#define _SHMEM_CMP_GE SHMEM_CMP_GE
+#define _SHMEM_CMP_LT SHMEM_CMP_LT
+#define _SHMEM_CMP_LE SHMEM_CMP_LE
+#define _SHMEM_SYNC_VALUE SHMEM_SYNC_VALUE
+#define _SHMEM_BARRIER_SYNC_SIZE SHMEM_BARRIER_SYNC_SIZE
+#define _SHMEM_BCAST_SYNC_SIZE SHMEM_BCAST_SYNC_SIZE
+#define _SHMEM_COLLECT_SYNC_SIZE SHMEM_COLLECT_SYNC_SIZE
+#define _SHMEM_REDUCE_SYNC_SIZE SHMEM_REDUCE_SYNC_SIZE
+#define _SHMEM_REDUCE_MIN_WRKDATA_SIZE SHMEM_REDUCE_MIN_WRKDATA_SIZE
+
+/* Nothing below is for programs to use. */
+
+/* Spelt without <complex.h>, which would take the name I from the program. */
+__extension__ typedef float _Complex isomer_float_complex;
+__extension__ typedef double _Complex isomer_double_complex;
+
+#ifdef ISOMER_WARN_DEPRECATED
+#define ISOMER_DEPRECATED __attribute__((__deprecated__))
+#else
+#define ISOMER_DEPRECATED
+#endif
+
+/* What inlined code reads. These layouts never change: a zero `size` or `length` sends calls to
+ * the library, and that is how checking, profiling and any later layout take over. */
+
+/* The start of every context. Its PE n is world PE start + n * stride. */
+struct isomer_ctx {
+    int start;
+    int stride;
+    unsigned size;
+};
+
+struct isomer_segment {
+    uintptr_t start;
+    size_t length;      /* Every offset below it has ISOMER_LARGEST_SCALAR valid bytes. */
+    char* const* bases; /* For each world PE, where its segment is mapped here, or null. */
+};
+
+#define ISOMER_LARGEST_SCALAR 16
+
+struct isomer_view {
+    struct isomer_ctx world;
+    struct isomer_segment heap;
+    struct isomer_segment statics;
+};
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+extern __attribute__((__visibility__("default"))) struct isomer_view isomer_inline_v1;
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,81 @@
+// Hands out offsets in a range that can grow. It never touches the memory that they stand for, so
+// a stray put cannot corrupt it, and it is deterministic, so every PE gets the same offsets.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "base/cpu.hpp"
+
+namespace isomer::memheap {
+
+// Free blocks wait in size classes, sixteen to each power of two, with a bitmap of the classes
+// that have any. Every operation takes constant time.
+class Allocator {
+public:
+    // Whole cache lines, so that two objects never share one.
+    static constexpr std::size_t granule = cache_line;
+
+    Allocator() { first_free_.fill(none); }
+
+    // `size` is nonzero, `alignment` a power of two, and both are below 2^62.
+    std::optional<std::size_t> allocate(std::size_t size, std::size_t alignment = granule);
+    // The capacity with which `allocate` could not fail.
+    std::size_t capacity_for(std::size_t size, std::size_t alignment = granule) const;
+    void grow(std::size_t capacity) { capacity_ = capacity; }
+
+    // The rounded size of the live block that starts at `offset`, if there is one.
+    std::optional<std::size_t> size_of(std::size_t offset) const;
+    // The next three take the offset of a live block.
+    void release(std::size_t offset);
+    // Changes the size without moving the block, if there is room.
+    bool resize(std::size_t offset, std::size_t size);
+    bool is_last(std::size_t offset) const { return live_.at(offset) == last_; }
+
+    std::size_t capacity() const { return capacity_; }
+    std::size_t used() const { return used_; }
+
+private:
+    using Index = std::uint32_t;
+    static constexpr Index none = ~Index{0};
+    static constexpr std::size_t class_count = 1024;
+
+    struct Block {
+        std::size_t offset;
+        std::size_t size;
+        Index before = none;  // Neighbours by address.
+        Index after = none;
+        Index previous_free = none;  // Neighbours in the size class.
+        Index next_free = none;
+        bool free = false;
+    };
+
+    // Everything above the last block, which is always live, is unused.
+    std::size_t top() const { return last_ == none ? 0 : end_of(last_); }
+    std::size_t end_of(Index block) const { return blocks_[block].offset + blocks_[block].size; }
+
+    Index find_free(std::size_t size, std::size_t alignment) const;
+    Index insert_after(Index before, std::size_t offset, std::size_t size);
+    Index split(Index block, std::size_t first_size);
+    void trim(Index block, std::size_t size);
+    void absorb_next(Index block);
+    void remove(Index block);
+    void make_free(Index block);
+    void enlist(Index block);
+    void delist(Index block);
+
+    std::vector<Block> blocks_;
+    std::vector<Index> spare_;
+    std::unordered_map<std::size_t, Index> live_;
+    std::array<Index, class_count> first_free_{};
+    std::array<std::uint64_t, class_count / 64> occupied_{};
+    Index last_ = none;
+    std::size_t capacity_ = 0;
+    std::size_t used_ = 0;
+};
+
+}  // namespace isomer::memheap

@@ -1,0 +1,24 @@
+// Where the executable's global and static variables lie.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+namespace isomer::memheap {
+
+// Whole pages.
+struct ImageRange {
+    std::byte* start;
+    std::size_t size;
+    std::size_t initialised_size;  // The rest is .bss.
+};
+
+struct Image {
+    std::vector<ImageRange> variables;  // Usually one range; large code models make more.
+    std::vector<ImageRange> constants;
+    bool dynamic = false;  // False when libc's own state lies among the variables.
+};
+
+Image read_image();
+
+}  // namespace isomer::memheap

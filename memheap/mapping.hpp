@@ -1,0 +1,46 @@
+#pragma once
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstddef>
+#include <utility>
+
+namespace isomer::memheap {
+
+inline std::size_t page_size() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
+
+// Owns a range of address space. It is empty when the kernel refused it.
+class Mapping {
+public:
+    Mapping() = default;
+    Mapping(void* hint, std::size_t size, int protection, int flags, int file = -1) {
+        void* start = mmap(hint, size, protection, flags | MAP_NORESERVE, file, 0);
+        if (start == MAP_FAILED) return;
+        start_ = static_cast<std::byte*>(start);
+        size_ = size;
+    }
+    Mapping(Mapping&& other) noexcept
+        : start_(std::exchange(other.start_, nullptr)), size_(other.size_) {}
+    Mapping& operator=(Mapping other) noexcept {
+        std::swap(start_, other.start_);
+        std::swap(size_, other.size_);
+        return *this;
+    }
+    ~Mapping() {
+        if (start_ != nullptr) munmap(start_, size_);
+    }
+
+    static Mapping reserve(std::size_t size, void* hint = nullptr) {
+        return {hint, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS};
+    }
+
+    std::byte* start() const { return start_; }
+    explicit operator bool() const { return start_ != nullptr; }
+
+private:
+    std::byte* start_ = nullptr;
+    std::size_t size_ = 0;
+};
+
+}  // namespace isomer::memheap

@@ -1,0 +1,133 @@
+// The variables are read and remapped by raw system calls: a sanitizer's wrappers would object to
+// the red zones between them, or forget what it knows about them.
+#include "memheap/static_data.hpp"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <vector>
+
+#include "base/error.hpp"
+#include "base/threads.hpp"
+#include "memheap/mapping.hpp"
+
+namespace isomer::memheap {
+namespace {
+
+StaticData* the_instance = nullptr;
+
+// The variables as of a fork in progress, laid out as in the file.
+thread_local std::byte* snapshot = nullptr;
+
+bool transfer(long system_call, int file, const std::byte* memory, std::size_t size,
+              std::size_t offset) {
+    for (std::size_t done = 0; done < size;) {
+        const long moved = syscall(system_call, file, memory + done, size - done, offset + done);
+        if (moved <= 0) return false;
+        done += moved;
+    }
+    return true;
+}
+
+[[gnu::no_sanitize("address", "thread")]] bool is_zero(const std::byte* page, std::size_t size) {
+    const auto* words = reinterpret_cast<const std::uint64_t*>(page);
+    std::uint64_t bits = 0;
+    for (std::size_t i = 0; i < size / sizeof *words; ++i) bits |= words[i];
+    return bits == 0;
+}
+
+// The kernel's pagemap entry for each page. One that we cannot read counts as present.
+std::vector<std::uint64_t> page_states(const ImageRange& range) {
+    std::vector<std::uint64_t> states(range.size / page_size(), ~std::uint64_t{0});
+    const FileDescriptor pagemap(open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC));
+    const std::size_t first_page = reinterpret_cast<std::uintptr_t>(range.start) / page_size();
+    transfer(SYS_pread64, pagemap.get(), reinterpret_cast<std::byte*>(states.data()),
+             states.size() * sizeof states[0], first_page * sizeof states[0]);
+    return states;
+}
+
+}  // namespace
+
+StaticData& StaticData::instance() {
+    if (the_instance == nullptr) the_instance = new StaticData;
+    return *the_instance;
+}
+
+void StaticData::prepare_for_forks() { pthread_atfork(before_fork, in_parent, in_child); }
+
+std::size_t StaticData::size() const {
+    std::size_t total = 0;
+    for (const ImageRange& range : image_.variables) total += range.size;
+    return total;
+}
+
+void StaticData::share() {
+    if (shared_ || !image_.dynamic || thread_ids().size() != 1) return;
+    file_.resize(size());
+    const SignalsBlocked no_handler_writes;
+    std::size_t file_offset = 0;
+    for (const ImageRange& range : image_.variables) {
+        copy_to_file(range, file_offset);
+        if (syscall(SYS_mmap, range.start, range.size, PROT_READ | PROT_WRITE,
+                    MAP_SHARED | MAP_FIXED, file_.descriptor(), file_offset) == -1) {
+            fail_with_errno("could not share the program's variables");
+        }
+        file_offset += range.size;
+    }
+    shared_ = true;
+}
+
+// Leaves holes for zero pages, and does not even read the .bss pages that were never touched.
+void StaticData::copy_to_file(const ImageRange& range, std::size_t file_offset) const {
+    constexpr std::uint64_t present_or_swapped = std::uint64_t{3} << 62;
+    const std::size_t page = page_size();
+    const std::vector<std::uint64_t> states = page_states(range);
+    for (std::size_t at = 0; at < range.size; at += page) {
+        const bool touched =
+            at < range.initialised_size || (states[at / page] & present_or_swapped) != 0;
+        if (!touched || is_zero(range.start + at, page)) continue;
+        if (!transfer(SYS_pwrite64, file_.descriptor(), range.start + at, page, file_offset + at)) {
+            fail_with_errno("could not share the program's variables");
+        }
+    }
+}
+
+// The copy is taken here, because the parent runs on while the child starts.
+void StaticData::before_fork() {
+    if (the_instance == nullptr || !the_instance->shared_) return;
+    const BackingFile& file = the_instance->file_;
+    const std::size_t size = the_instance->size();
+    void* copy = mmap(nullptr, size, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (copy == MAP_FAILED) return;
+    snapshot = static_cast<std::byte*>(copy);
+    file.for_each_touched(0, size, [&](std::size_t offset, std::size_t length) {
+        transfer(SYS_pread64, file.descriptor(), snapshot + offset, length, offset);
+    });
+}
+
+void StaticData::in_parent() {
+    if (snapshot != nullptr) munmap(std::exchange(snapshot, nullptr), the_instance->size());
+}
+
+void StaticData::in_child() {
+    if (the_instance != nullptr && the_instance->shared_) {
+        std::byte* copy = std::exchange(snapshot, nullptr);
+        for (const ImageRange& range : the_instance->image_.variables) {
+            if (copy == nullptr || syscall(SYS_mremap, copy, range.size, range.size,
+                                           MREMAP_MAYMOVE | MREMAP_FIXED, range.start) == -1) {
+                std::fputs("isomer: fork: no memory for the child's copy of the variables\n",
+                           stderr);
+                _exit(EXIT_FAILURE);
+            }
+            copy += range.size;
+        }
+    }
+    // A child that goes on to call shmem_init starts afresh, with a file of its own.
+    delete std::exchange(the_instance, nullptr);
+}
+
+}  // namespace isomer::memheap

@@ -1,0 +1,42 @@
+// Moves the executable's variables into the backing file, so that other PEs can map them.
+#pragma once
+
+#include <cstddef>
+
+#include "memheap/backing_file.hpp"
+#include "memheap/image.hpp"
+
+namespace isomer::memheap {
+
+// One per process, and never destroyed: the variables stay where they are until exit.
+class StaticData {
+public:
+    static StaticData& instance();
+
+    // Has fork give the child a private copy. Call it before the program can register handlers of
+    // its own, which must see the child's variables and not the parent's.
+    static void prepare_for_forks();
+
+    // Does nothing while other threads run: what they wrote during the move would be lost.
+    void share();
+
+    bool shared() const { return shared_; }
+    const Image& image() const { return image_; }
+    // The variables fill the start of this file, one range after another.
+    const BackingFile& file() const { return file_; }
+    std::size_t size() const;
+
+private:
+    StaticData() = default;
+
+    void copy_to_file(const ImageRange& range, std::size_t file_offset) const;
+    static void before_fork();
+    static void in_parent();
+    static void in_child();
+
+    Image image_ = read_image();
+    BackingFile file_;
+    bool shared_ = false;
+};
+
+}  // namespace isomer::memheap

@@ -1,0 +1,115 @@
+// What a network library must provide. Each one is a plug-in, loaded only by jobs that need it;
+// packing, ordering, flow control and progress are built on this once, in net/.
+//
+// A worker and what it created are used by one thread at a time. No call blocks, or refuses for
+// lack of resources: work that cannot start yet is queued. Failures are thrown as Error, by the
+// call itself or by a later `progress`.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "memheap/segment.hpp"
+#include "spml/operation.hpp"
+
+namespace isomer::spml {
+
+using Bytes = std::span<const std::byte>;
+
+// Laid out like an iovec.
+struct MessagePart {
+    const std::byte* data;
+    std::size_t size;
+};
+// A message is these parts, joined. Empty parts come last, and the first is never empty.
+using MessageParts = std::array<MessagePart, 3>;
+inline constexpr std::size_t largest_message = (256 + 40) * std::size_t{1024};
+
+// Counts unfinished operations. An operation that does not finish at once raises it, and
+// `progress` lowers it again. Until then it, and everything passed with it, stays in place.
+struct Pending {
+    std::size_t count = 0;
+    int pe = -1;  // For error messages.
+};
+
+// Access to one registered segment of one peer, valid on the endpoint that unpacked it.
+class RemoteSegment {
+public:
+    virtual ~RemoteSegment() = default;
+
+    // Finished means that the source may be reused, not that the data has arrived.
+    virtual void put(std::size_t offset, const void* source, std::size_t size,
+                     Pending& pending) = 0;
+    virtual void get(void* dest, std::size_t offset, std::size_t size, Pending& pending) = 0;
+    // The operation is never `fetch` or `set`. `fetched` may be null for add and the bitwise ones.
+    virtual void atomic(std::size_t offset, const Atomic& atomic, void* fetched,
+                        Pending& pending) = 0;
+};
+
+class Endpoint {
+public:
+    virtual ~Endpoint() = default;
+
+    // Reliable, but messages may arrive in any order.
+    virtual void send(const MessageParts& parts, Pending& pending) = 0;
+    virtual std::unique_ptr<RemoteSegment> unpack(std::string_view key) = 0;
+    // Finishes when this endpoint's earlier puts, gets and atomics have, at the target.
+    virtual void flush(Pending& pending) = 0;
+    // The last call before destruction, once the remote segments are gone.
+    virtual void close(Pending& pending) = 0;
+};
+
+class Receiver {
+public:
+    // Called inside `progress`. It calls nothing in the link, and may not keep the message.
+    virtual void receive(Bytes message) noexcept = 0;
+
+protected:
+    ~Receiver() = default;
+};
+
+class Worker {
+public:
+    virtual ~Worker() = default;
+
+    virtual std::string address() const = 0;
+    virtual std::unique_ptr<Endpoint> connect(std::string_view address) = 0;
+    // Whether anything happened.
+    virtual bool progress() = 0;
+    // After an idle `progress`: a descriptor that becomes readable when there is work again, or
+    // -1 if the caller must keep polling.
+    virtual int arm() = 0;
+};
+
+struct LinkOptions {
+    int n_pes;
+    bool one_host;  // Listen on loopback only.
+    bool device_atomics;
+};
+
+class Link {
+public:
+    virtual ~Link() = default;
+
+    // Any thread may call these two at any time.
+    virtual std::unique_ptr<Worker> open_worker(Receiver& receiver) = 0;
+    // Returns the key with which peers reach the segment through this process's first worker.
+    // Registrations may overlap, and last as long as the link.
+    virtual std::string register_segment(const memheap::Segment& segment) = 0;
+
+    // Whether hardware performs puts and gets. If so, it also holds on to registered pages.
+    virtual bool offloads_rma() const = 0;
+    // Whether RemoteSegment::atomic is usable: present, and atomic against whoever else the
+    // options allow to update the same word.
+    virtual bool has_atomics() const = 0;
+    virtual std::string description() const = 0;
+};
+
+// Each plug-in exports one function of this type and name, which returns a new link.
+using LinkFactory = Link* (*)(const LinkOptions& options);
+inline constexpr const char* link_factory_name = "isomer_open_link";
+
+}  // namespace isomer::spml

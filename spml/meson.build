@@ -1,0 +1,18 @@
+spml = declare_dependency(
+  link_with: static_library('spml',
+    'net/directory.cpp', 'net/inbox.cpp', 'net/native_channel.cpp', 'net/network.cpp',
+    'net/outbox.cpp', 'net/packed_channel.cpp', 'net/plugin.cpp', 'net/port.cpp',
+    'net/progress_thread.cpp', 'peer_map.cpp',
+    dependencies: [bootstrap, memheap, dependency('dl')],
+    gnu_symbol_visibility: 'inlineshidden',
+  ),
+  dependencies: [bootstrap, memheap, dependency('dl')],
+)
+
+transports = {}
+if ucx.found()
+  transports += {'ucx': {
+    'sources': files('ucx/endpoint.cpp', 'ucx/link.cpp', 'ucx/worker.cpp'),
+    'library': [ucx, dependency('ucx-ucs', include_type: 'system')],
+  }}
+endif

@@ -1,0 +1,157 @@
+#include "spml/net/inbox.hpp"
+
+#include <algorithm>
+
+#include "spml/shm/access.hpp"
+
+namespace isomer::spml::net {
+namespace {
+
+// Well inside the sender's window, so that a steady stream never stalls.
+constexpr std::uint64_t acknowledge_every = 1 * MiB;
+
+}  // namespace
+
+void Inbox::accept(Stream& stream, Bytes message) {
+    Reader packet(message);
+    const auto header = packet.read<PacketHeader>();
+    const Bytes address = packet.take(header.address_size);
+    if (stream.address.empty()) {
+        stream.address.assign(reinterpret_cast<const char*>(address.data()), address.size());
+    }
+
+    if (header.position > stream.applied) {
+        stream.early.emplace(header.position, std::vector(message.begin(), message.end()));
+        return;
+    }
+    apply_packet(stream, message);
+    while (!stream.early.empty() && stream.early.begin()->first <= stream.applied) {
+        apply_packet(stream, stream.early.extract(stream.early.begin()).mapped());
+    }
+}
+
+void Inbox::apply_packet(Stream& stream, Bytes message) {
+    Reader packet(message);
+    const auto header = packet.read<PacketHeader>();
+    packet.take(header.address_size);
+    const std::uint64_t end = header.position + packet.remaining();
+    if (header.position != stream.applied && packet.remaining() > 0) fail("it came twice");
+    if (header.acknowledged > stream.written) fail("it acknowledges what was never sent");
+
+    replied_ = false;
+    while (packet.remaining() > 0) {
+        apply_record(stream, packet);
+        stream.applied = end - packet.remaining();
+        // Sealed only now, so that the reply also acknowledges its request.
+        if (stream.open && !stream.open->attachment.empty()) outbox_.seal(stream);
+    }
+    stream.acknowledged = std::max(stream.acknowledged, header.acknowledged);
+
+    const std::uint64_t unreported = stream.applied - stream.applied_reported;
+    if (unreported == 0) return;
+    if (replied_ || header.answer_now != 0 || unreported >= acknowledge_every) {
+        outbox_.seal(stream);
+    } else if (!std::exchange(stream.listed_as_owed, true)) {
+        owed_.push_back(&stream);
+    }
+}
+
+void Inbox::acknowledge_all() {
+    for (Stream* stream : owed_) {
+        if (stream->applied_reported != stream->applied) outbox_.seal(*stream);
+        stream->listed_as_owed = false;
+    }
+    owed_.clear();
+}
+
+void Inbox::apply_record(Stream& stream, Reader& packet) {
+    const auto record = packet.read<Record>();
+    const std::ptrdiff_t packed = record.size;
+    shm::fence();  // Applying records in order is what makes a fence free for the sender.
+    switch (record.kind) {
+        case RecordKind::nothing: return;
+        case RecordKind::put: {
+            std::byte* dest = memory_at(record.location, record.size);
+            return shm::copy(dest, packet.take(record.size).data(), record.size);
+        }
+        case RecordKind::put_strided: {
+            const auto stride = packet.read<Stride>();
+            std::byte* dest = strided_memory_at(record, stride);
+            return shm::copy_strided(dest, packet.take(stride.count * record.size).data(),
+                                     {record.size, stride.count, stride.distance, packed});
+        }
+        case RecordKind::get: return answer_get(stream, record);
+        case RecordKind::get_strided: {
+            const auto stride = packet.read<Stride>();
+            const std::byte* source = strided_memory_at(record, stride);
+            const std::size_t size = stride.count * record.size;
+            return shm::copy_strided(start_reply(stream, size, size), source,
+                                     {record.size, stride.count, packed, stride.distance});
+        }
+        case RecordKind::atomic:
+        case RecordKind::fetching_atomic: return apply_atomic(stream, record, packet);
+        case RecordKind::reply: return deliver_reply(stream, packet.take(record.size));
+    }
+    fail("it holds a record of unknown kind {}", static_cast<int>(record.kind));
+}
+
+void Inbox::apply_atomic(Stream& stream, const Record& record, Reader& packet) {
+    if ((record.size != 4 && record.size != 8) || record.location.offset() % record.size != 0 ||
+        record.op > AtomicOp::bit_xor) {
+        fail("it holds an atomic with a bad width, alignment or operation");
+    }
+    Atomic atomic = {record.op, static_cast<std::uint8_t>(record.size),
+                     packet.read<std::uint64_t>()};
+    if (record.op == AtomicOp::compare_swap) atomic.comparand = packet.read<std::uint64_t>();
+    std::byte* word = memory_at(record.location, record.size);
+    const bool fetching = record.kind == RecordKind::fetching_atomic;
+    shm::apply(word, atomic, fetching ? start_reply(stream, record.size, record.size) : nullptr);
+}
+
+void Inbox::answer_get(Stream& stream, const Record& record) {
+    if (record.size > largest_attachment) fail("it asks for {} bytes at once", record.size);
+    const std::byte* source = memory_at(record.location, record.size);
+    if (record.size <= outbox_.copy_limit()) {
+        return shm::copy(start_reply(stream, record.size, record.size), source, record.size);
+    }
+    start_reply(stream, record.size, 0);
+    outbox_.attach(stream, {source, record.size});
+}
+
+void Inbox::deliver_reply(Stream& stream, Bytes data) {
+    if (stream.awaited.empty()) fail("it answers no request");
+    const auto& [dest, shape] = stream.awaited.front();
+    if (data.size() != shape.block * shape.count) fail("its answer has the wrong length");
+    shm::copy_strided(dest, data.data(), shape);
+    stream.awaited.pop_front();
+}
+
+std::byte* Inbox::start_reply(Stream& stream, std::size_t size, std::size_t copied) {
+    replied_ = true;
+    return write(outbox_.append(stream, sizeof(Record) + copied),
+                 Record{.kind = RecordKind::reply, .size = static_cast<std::uint32_t>(size)});
+}
+
+std::byte* Inbox::memory_at(Location location, std::size_t size) const {
+    std::byte* address = space_.checked_address_of(location, size);
+    if (address == nullptr) {
+        fail("{} bytes at offset {} of segment {} are outside symmetric memory", size,
+             location.offset(), location.segment());
+    }
+    return address;
+}
+
+// The blocks between two that lie in one segment lie in it too.
+std::byte* Inbox::strided_memory_at(const Record& record, const Stride& stride) const {
+    std::int64_t reach = 0;
+    if (record.size == 0 || stride.count == 0 ||
+        stride.count > outbox_.copy_limit() / record.size ||
+        __builtin_mul_overflow(stride.count - 1, stride.distance, &reach) ||
+        (record.location + reach).segment() != record.location.segment()) {
+        fail("it holds a bad stride");
+    }
+    memory_at(record.location + reach, record.size);
+    return memory_at(record.location, record.size);
+}
+
+}  // namespace isomer::spml::net

@@ -1,0 +1,37 @@
+// Puts arriving packets back in order, applies their records to this PE's memory, and answers.
+// Every location and length is checked first.
+#pragma once
+
+#include <vector>
+
+#include "memheap/space.hpp"
+#include "spml/net/outbox.hpp"
+
+namespace isomer::spml::net {
+
+class Inbox {
+public:
+    Inbox(const memheap::Space& space, Outbox& outbox) : space_(space), outbox_(outbox) {}
+
+    // `message` is a whole packet from `stream`'s peer. Throws Error if it is malformed.
+    void accept(Stream& stream, Bytes message);
+    // Acknowledgements usually ride on other traffic. This sends those that found no ride.
+    void acknowledge_all();
+
+private:
+    void apply_packet(Stream& stream, Bytes message);
+    void apply_record(Stream& stream, Reader& packet);
+    void apply_atomic(Stream& stream, const Record& record, Reader& packet);
+    void answer_get(Stream& stream, const Record& record);
+    void deliver_reply(Stream& stream, Bytes data);
+    std::byte* start_reply(Stream& stream, std::size_t size, std::size_t copied);
+    std::byte* memory_at(Location location, std::size_t size) const;
+    std::byte* strided_memory_at(const Record& record, const Stride& stride) const;
+
+    const memheap::Space& space_;
+    Outbox& outbox_;
+    std::vector<Stream*> owed_;
+    bool replied_ = false;
+};
+
+}  // namespace isomer::spml::net

@@ -1,0 +1,43 @@
+// Keeps the ports moving while the program computes.
+//
+// While the program uses a port, this thread only looks in at each tick, to send what was held
+// back. Once the program has stayed away for a tick, it sleeps until a message arrives.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <thread>
+
+#include "spml/net/port.hpp"
+
+namespace isomer::spml::net {
+
+class ProgressThread {
+public:
+    // Private contexts past this many share ports.
+    static constexpr std::size_t most_ports = 32;
+
+    // A zero `link_timeout` never gives up on a peer.
+    ProgressThread(const Doorbell& doorbell, std::chrono::milliseconds link_timeout);
+    ProgressThread(const ProgressThread&) = delete;
+    ProgressThread& operator=(const ProgressThread&) = delete;
+    ~ProgressThread();
+
+    // One thread at a time may add. The port outlives this object.
+    void add(Port& port);
+    std::span<Port* const> ports() const { return {ports_.data(), port_count_}; }
+
+private:
+    void run();
+    void check_links();
+
+    const Doorbell& doorbell_;
+    std::chrono::milliseconds link_timeout_;
+    std::array<Port*, most_ports> ports_{};
+    std::atomic<std::size_t> port_count_ = 0;
+    std::atomic<bool> stopping_ = false;
+    std::thread thread_;
+};
+
+}  // namespace isomer::spml::net

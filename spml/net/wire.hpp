@@ -1,0 +1,90 @@
+// The packed protocol. Each ordered pair of ports has a stream of records, cut into packets.
+//
+// A packet is a header, the sender's address if this is its first packet, and whole records.
+// Positions count a stream's record bytes. They put packets back in order, and acknowledge them:
+// once a position is acknowledged, every record before it has been applied and answered.
+#pragma once
+
+#include <cstring>
+
+#include "base/cpu.hpp"
+#include "base/error.hpp"
+#include "spml/link.hpp"
+
+namespace isomer::spml::net {
+
+struct PacketHeader {
+    std::int32_t pe;
+    std::uint8_t port;
+    std::uint8_t answer_now;  // Nonzero: the sender is waiting for the acknowledgement.
+    std::uint16_t address_size;
+    std::uint64_t position;      // Of the first record.
+    std::uint64_t acknowledged;  // How much of the opposite stream has been applied.
+};
+
+enum class RecordKind : std::uint8_t {
+    nothing,          // Only there to be acknowledged.
+    put,              // Then `size` bytes.
+    put_strided,      // Then a Stride, and its blocks of `size` bytes.
+    get,              // Answered with `size` bytes.
+    get_strided,      // Then a Stride. Answered with its blocks of `size` bytes.
+    atomic,           // Then the operand, and the comparand of a compare-and-swap.
+    fetching_atomic,  // The same, answered with the old value.
+    reply,            // Then `size` bytes, for the oldest unanswered request.
+};
+
+struct Record {
+    RecordKind kind;
+    AtomicOp op = AtomicOp::fetch;
+    std::uint16_t unused = 0;
+    std::uint32_t size = 0;
+    Location location = {};
+};
+
+struct Stride {
+    std::uint64_t count;
+    std::int64_t distance;
+};
+
+static_assert(sizeof(PacketHeader) == 24 && sizeof(Record) == 16 && sizeof(Stride) == 16);
+
+inline constexpr std::size_t largest_packet_body = 32 * KiB;
+inline constexpr std::size_t largest_address = 6 * KiB;
+// Bulk data is sent from where it lies, in pieces of this size.
+inline constexpr std::size_t largest_attachment = 256 * KiB;
+static_assert(sizeof(PacketHeader) + largest_address + largest_packet_body + largest_attachment <=
+              largest_message);
+
+// Takes a packet apart. Nothing in one is aligned.
+class Reader {
+public:
+    explicit Reader(Bytes bytes) : rest_(bytes) {}
+
+    std::size_t remaining() const { return rest_.size(); }
+
+    Bytes take(std::size_t size) {
+        if (size > rest_.size()) fail("it ends {} bytes early", size - rest_.size());
+        const Bytes taken = rest_.first(size);
+        rest_ = rest_.subspan(size);
+        return taken;
+    }
+
+    template <class T>
+    T read() {
+        T value;
+        std::memcpy(&value, take(sizeof value).data(), sizeof value);
+        return value;
+    }
+
+private:
+    Bytes rest_;
+};
+
+// Returns the position after the value.
+template <class T>
+std::byte* write(std::byte* at, const T& value) {
+    std::memcpy(at, &value, sizeof value);
+    return at + sizeof value;
+}
+
+}  // namespace isomer::spml::net

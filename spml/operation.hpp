@@ -1,0 +1,56 @@
+// The vocabulary of transports: bytes, locations and PEs. No teams, types or collectives.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "memheap/segment.hpp"
+
+namespace isomer::spml {
+
+using memheap::Location;
+
+struct Target {
+    int pe;
+    Location location;
+
+    Target operator+(std::size_t distance) const { return {pe, location + distance}; }
+};
+
+enum class Completion : std::uint8_t {
+    on_return,  // The local buffer has been read or filled when the call returns.
+    at_quiet,   // The transport may use the local buffer until the next quiet.
+};
+
+// `count` blocks of `block` bytes. Strides are in bytes, from one block's start to the next.
+struct Strided {
+    std::size_t block;
+    std::size_t count;
+    std::ptrdiff_t dest_stride;
+    std::ptrdiff_t source_stride;
+
+    bool contiguous() const {
+        const auto packed = static_cast<std::ptrdiff_t>(block);
+        return count == 1 || (dest_stride == packed && source_stride == packed);
+    }
+};
+
+enum class AtomicOp : std::uint8_t {
+    fetch,
+    set,
+    swap,
+    compare_swap,
+    add,
+    bit_and,
+    bit_or,
+    bit_xor
+};
+
+struct Atomic {
+    AtomicOp op;
+    std::uint8_t width;  // 4 or 8 bytes.
+    std::uint64_t operand = 0;
+    std::uint64_t comparand = 0;
+};
+
+}  // namespace isomer::spml

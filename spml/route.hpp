@@ -1,0 +1,109 @@
+// The shortcut: one branch, ahead of one virtual call.
+#pragma once
+
+#include <memory>
+
+#include "spml/peer_map.hpp"
+#include "spml/shm/access.hpp"
+#include "spml/transport.hpp"
+
+namespace isomer::spml {
+
+// Everything that decides how an operation travels.
+struct Paths {
+    const PeerMap* rma;
+    const PeerMap* atomics;  // Empty when a device performs every atomic.
+    Transport* transport;    // Null when the maps reach everything.
+};
+
+// The operations of Channel, for any PE.
+class Route {
+public:
+    Route(const Paths& paths, ChannelUse use)
+        : rma_(paths.rma),
+          atomics_(paths.atomics),
+          channel_(paths.transport != nullptr ? paths.transport->open_channel(use) : nullptr) {}
+
+    std::byte* address_of(Target target) const { return rma_->address_of(target); }
+
+    void put(Target dest, const void* source, std::size_t size,
+             Completion completion = Completion::on_return) {
+        if (std::byte* mapped = address_of(dest)) return shm::copy(mapped, source, size);
+        channel_->put(dest, source, size, completion);
+        keep_order(dest.pe);
+    }
+
+    void get(void* dest, Target source, std::size_t size,
+             Completion completion = Completion::on_return) {
+        if (const std::byte* mapped = address_of(source)) return shm::copy(dest, mapped, size);
+        channel_->get(dest, source, size, completion);
+    }
+
+    void put_strided(Target dest, const void* source, const Strided& shape) {
+        if (shape.contiguous()) return put(dest, source, shape.block * shape.count);
+        if (std::byte* mapped = address_of(dest)) return shm::copy_strided(mapped, source, shape);
+        channel_->put_strided(dest, source, shape);
+        keep_order(dest.pe);
+    }
+
+    void get_strided(void* dest, Target source, const Strided& shape) {
+        if (shape.contiguous()) return get(dest, source, shape.block * shape.count);
+        if (std::byte* mapped = address_of(source)) return shm::copy_strided(dest, mapped, shape);
+        channel_->get_strided(dest, source, shape);
+    }
+
+    void atomic(Target dest, const Atomic& atomic, void* fetched = nullptr,
+                Completion completion = Completion::on_return) {
+        if (std::byte* mapped = atomics_->address_of(dest))
+            return shm::apply(mapped, atomic, fetched);
+        channel_->atomic(dest, atomic, fetched, completion);
+        keep_order(dest.pe);
+    }
+
+    void put_signal(Target dest, const void* source, std::size_t size, Location signal,
+                    const Atomic& update, Completion completion = Completion::on_return) {
+        if (!rma_->reaches_heap_of(dest.pe)) {
+            return channel_->put_signal(dest, source, size, signal, update, completion);
+        }
+        if (size > 0) put(dest, source, size);
+        shm::fence();
+        atomic({dest.pe, signal}, update);
+    }
+
+    void fence() {
+        shm::fence();
+        if (channel_) channel_->fence();
+    }
+
+    void quiet() {
+        complete();
+        shm::quiet();
+    }
+
+    void quiet(int pe) {
+        if (channel_) channel_->quiet(pe);
+        shm::quiet();
+    }
+
+    // A quiet for callers that go on to a release store, which does the rest.
+    void complete() {
+        if (channel_) channel_->quiet();
+    }
+
+    void set_batching(bool batching) {
+        if (channel_) channel_->set_batching(batching);
+    }
+
+private:
+    // A PE can be reached both ways: its variables may be unshared, or a device may do atomics.
+    // A later store must not overtake the transport, so such operations complete at once.
+    void keep_order(int pe) {
+        if (rma_->reaches_heap_of(pe)) channel_->quiet(pe);
+    }
+
+    const PeerMap* rma_;
+    const PeerMap* atomics_;
+    std::unique_ptr<Channel> channel_;
+};
+
+}  // namespace isomer::spml

@@ -1,0 +1,134 @@
+
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <mutex>
+#include <sstream>
+#include <vector>
+
+#include "spml/ucx/support.hpp"
+
+namespace isomer::spml::ucx {
+namespace {
+
+// These go through the environment because a transport's keys are spelt differently in each
+// release of ucp_config_modify. A value that the user set stays.
+void set_defaults(const LinkOptions& options) {
+    const std::string segment_size = std::to_string(largest_message + 1024);
+    // A packet that spans segments is copied once more, to be reassembled.
+    setenv("UCX_TCP_TX_SEG_SIZE", segment_size.c_str(), 0);
+    setenv("UCX_TCP_RX_SEG_SIZE", segment_size.c_str(), 0);
+    // A blocking connect would hold the worker, and so hide a dead link from the timeout.
+    setenv("UCX_TCP_CONN_NB", "y", 0);
+    // The above are unused where TCP is.
+    setenv("UCX_WARN_UNUSED_ENV_VARS", "n", 0);
+    if (options.one_host) setenv("UCX_NET_DEVICES", "lo", 0);
+}
+
+Owned<ucp_context_h, ucp_cleanup> create_context(const LinkOptions& options) {
+    set_defaults(options);
+    ucp_config_t* read = nullptr;
+    require(ucp_config_read(nullptr, nullptr, &read), "read the UCX_* settings");
+    const Owned<ucp_config_t*, ucp_config_release> config(read);
+    // UCX's default prefers the NIC's atomics, which are not atomic against the CPU's.
+    require(
+        ucp_config_modify(config.get(), "ATOMIC_MODE", options.device_atomics ? "device" : "cpu"),
+        "choose UCX's atomic mode");
+
+    ucp_params_t parameters{};
+    parameters.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED |
+                            UCP_PARAM_FIELD_ESTIMATED_NUM_EPS;
+    parameters.features = UCP_FEATURE_AM | UCP_FEATURE_RMA | UCP_FEATURE_AMO32 | UCP_FEATURE_AMO64 |
+                          UCP_FEATURE_WAKEUP;
+    parameters.mt_workers_shared = 1;
+    parameters.estimated_num_eps = options.n_pes;
+    ucp_context_h context = nullptr;
+    require(ucp_init(&parameters, config.get(), &context), "start UCX");
+    return Owned<ucp_context_h, ucp_cleanup>(context);
+}
+
+// "transport/device" for each that UCX may use. Before 1.14, only its printout tells.
+std::vector<std::string> resources_of(ucp_context_h context) {
+    char* text = nullptr;
+    std::size_t size = 0;
+    FILE* stream = open_memstream(&text, &size);
+    if (stream == nullptr) fail_with_errno("could not list UCX's transports");
+    ucp_context_print_info(context, stream);
+    std::fclose(stream);
+    const Owned<char*, std::free> owner(text);
+
+    std::vector<std::string> resources;
+    std::istringstream lines(text);
+    for (std::string line; std::getline(lines, line);) {
+        if (line.find("resource ") == std::string::npos) continue;
+        resources.push_back(line.substr(line.rfind(' ') + 1));
+    }
+    return resources;
+}
+
+class UcxLink final : public Link {
+public:
+    explicit UcxLink(const LinkOptions& options)
+        : context_(create_context(options)), resources_(resources_of(context_.get())) {}
+
+    std::unique_ptr<Worker> open_worker(Receiver& receiver) override {
+        const std::lock_guard lock(mutex_);
+        return ucx::open_worker(context_.get(), receiver);
+    }
+
+    std::string register_segment(const memheap::Segment& segment) override {
+        const std::lock_guard lock(mutex_);
+        ucp_mem_map_params_t parameters{};
+        parameters.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH;
+        parameters.address = segment.start;
+        parameters.length = segment.size;
+        ucp_mem_h memory = nullptr;
+        require(ucp_mem_map(context_.get(), &parameters, &memory),
+                fmt::format("register {} bytes of symmetric memory", segment.size));
+        registrations_.emplace_back(memory, Unmap{context_.get()});
+
+        void* packed = nullptr;
+        std::size_t size = 0;
+        require(ucp_rkey_pack(context_.get(), memory, &packed, &size), "pack a memory key");
+        const Owned<void*, ucp_rkey_buffer_release> rkey(packed);
+        const auto base = reinterpret_cast<std::uint64_t>(segment.start);
+        return std::string(reinterpret_cast<const char*>(&base), sizeof base)
+            .append(static_cast<const char*>(rkey.get()), size);
+    }
+
+    bool offloads_rma() const override {
+        return std::ranges::any_of(resources_, [](const std::string& resource) {
+            return resource.starts_with("rc_") || resource.starts_with("dc_") ||
+                   resource.starts_with("srd") || resource.starts_with("ugni_rdma");
+        });
+    }
+
+    bool has_atomics() const override { return true; }
+
+    std::string description() const override {
+        std::string names;
+        for (const std::string& resource : resources_)
+            names += (names.empty() ? "" : " ") + resource;
+        return fmt::format("UCX {} ({})", ucp_get_version_string(), names);
+    }
+
+private:
+    struct Unmap {
+        ucp_context_h context;
+        void operator()(ucp_mem_h memory) const { ucp_mem_unmap(context, memory); }
+    };
+
+    std::mutex mutex_;
+    Owned<ucp_context_h, ucp_cleanup> context_;
+    std::vector<std::string> resources_;
+    std::vector<std::unique_ptr<ucp_mem, Unmap>> registrations_;
+};
+
+}  // namespace
+
+extern "C" [[gnu::visibility("default")]] Link* isomer_open_link(const LinkOptions& options) {
+    return new UcxLink(options);
+}
+
+}  // namespace isomer::spml::ucx

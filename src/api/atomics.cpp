@@ -1,0 +1,42 @@
+#include "api/atomics.hpp"
+
+#include "core/arguments.hpp"
+
+namespace isomer::api {
+namespace {
+
+[[gnu::always_inline]] inline void start(Job& job, shmem_ctx_t ctx, const void* dest, int pe,
+                                         const spml::Atomic& atomic, void* fetched,
+                                         spml::Completion completion) {
+    using inspect::Transfer;
+    core::Context& context = context_of(job, ctx);
+    const int target = context.world_pe(pe);
+    const bool reads = atomic.op == AtomicOp::fetch;
+    const spml::Location location =
+        core::symmetric_word(job.space, reads ? "source" : "dest", dest, atomic.width,
+                             reads ? core::Use::read : core::Use::write);
+    notify(&inspect::Observer::transfer,
+           Transfer{Transfer::Kind::atomic, target, dest, nullptr, {atomic.width, 1, 0, 0}});
+    context.route().atomic({target, location}, atomic, fetched, completion);
+}
+
+}  // namespace
+
+std::uint64_t atomic_general(Call call, shmem_ctx_t ctx, const void* dest, int pe,
+                             spml::Atomic atomic, bool fetching) {
+    return guarded(call, [&](Job& job) {
+        std::uint64_t old = 0;
+        start(job, ctx, dest, pe, atomic, fetching ? &old : nullptr, spml::Completion::on_return);
+        return old;
+    });
+}
+
+void atomic_general_nbi(Call call, shmem_ctx_t ctx, void* fetch, const void* dest, int pe,
+                        spml::Atomic atomic) {
+    guarded(call, [&](Job& job) {
+        core::require_pointer("fetch", fetch);
+        start(job, ctx, dest, pe, atomic, fetch, spml::Completion::at_quiet);
+    });
+}
+
+}  // namespace isomer::api

@@ -1,0 +1,180 @@
+#include "api/collectives.hpp"
+
+namespace isomer::api {
+namespace {
+
+using coll::Group;
+using core::Use;
+
+core::Triplet members_of(const Job& job, const ActiveSet& set) {
+    const bool has_stride = set.size == 1 || (set.log_stride >= 0 && set.log_stride < 31);
+    const core::Triplet members = {set.start, set.size > 1 && has_stride ? 1 << set.log_stride : 1,
+                                   set.size};
+    if (!has_stride || !members.fits(job.fabric.n_pes)) {
+        fail(
+            "PE_start {}, logPE_stride {} and PE_size {} are not an active set: this job has PEs 0 "
+            "to {}",
+            set.start, set.log_stride, set.size, job.fabric.n_pes - 1);
+    }
+    if (members.size != job.fabric.n_pes && members.index_of(job.fabric.my_pe) < 0) {
+        fail(
+            "this PE is not in the active set of PE_start {}, logPE_stride {} and PE_size {}: only "
+            "its members may call",
+            set.start, set.log_stride, set.size);
+    }
+    return members;
+}
+
+// Runs `collective(job, group)` as the program's call.
+template <class Collective>
+int over(const Call& call, shmem_team_t team, Collective collective) {
+    return guarded(call, [&](Job& job) {
+        runtime::Team* found = job.teams.find(team);
+        if (found == nullptr) return -1;
+        collective(job, found->group);
+        return 0;
+    });
+}
+
+template <class Collective>
+void over(const Call& call, const ActiveSet& set, Collective collective) {
+    guarded(call, [&](Job& job) {
+        const core::Triplet members = members_of(job, set);
+        const spml::Location psync = core::symmetric(job.space, "pSync", set.psync,
+                                                     SHMEM_SYNC_SIZE * sizeof(long), Use::write);
+        job.active_sets.run(members, psync, [&](Group& group) { collective(job, group); });
+    });
+}
+
+coll::Buffers buffers_of(const Job& job, void* dest, std::size_t dest_size, const void* source,
+                         std::size_t source_size) {
+    return {core::symmetric(job.space, "dest", dest, dest_size, Use::write),
+            core::symmetric(job.space, "source", source, source_size, Use::read)};
+}
+
+void reduce_over(Job& job, Group& group, void* dest, const void* source, std::size_t count,
+                 coll::Reduction reduction) {
+    const std::size_t size = core::size_in_bytes(count, reduction.element);
+    if (size == 0) return group.sync();
+    coll::reduce(group, buffers_of(job, dest, size, source, size), size, reduction.fold());
+}
+
+}  // namespace
+
+void barrier_all(Call call) {
+    guarded(call, [](Job& job) { job.barrier_all(); });
+}
+
+void sync_all(Call call) {
+    guarded(call, [](Job& job) { job.world().sync(); });
+}
+
+void barrier(Call call, ActiveSet set) {
+    over(call, set, [](Job& job, Group& group) {
+        job.contexts.default_context().route().complete();
+        group.sync();
+    });
+}
+
+template <class Members>
+Outcome<Members> sync(Call call, Members members) {
+    return over(call, members, [](Job& /*job*/, Group& group) { group.sync(); });
+}
+
+template <class Members>
+Outcome<Members> broadcast(Call call, Members members, void* dest, const void* source,
+                           std::size_t count, std::size_t element, int root) {
+    constexpr bool by_team = !std::is_same_v<Members, ActiveSet>;
+    return over(call, members, [&](Job& job, Group& group) {
+        if (root < 0 || root >= group.size()) {
+            fail("PE_root {} is out of range: the {} has PEs 0 to {}", root,
+                 by_team ? "team" : "active set", group.size() - 1);
+        }
+        const std::size_t size = core::size_in_bytes(count, element);
+        if (size == 0) return group.sync();
+        coll::broadcast(group, buffers_of(job, dest, size, source, size), size, root, by_team);
+    });
+}
+
+template <class Members>
+Outcome<Members> collect(Call call, Members members, void* dest, const void* source,
+                         std::size_t count, std::size_t element) {
+    return over(call, members, [&](Job& job, Group& group) {
+        const std::size_t size = core::size_in_bytes(count, element);
+        if (size > 0) core::symmetric(job.space, "source", source, size, Use::read);
+        coll::collect(group, source, size, [&](std::size_t total) {
+            return core::symmetric(job.space, "dest", dest, total, Use::write);
+        });
+    });
+}
+
+template <class Members>
+Outcome<Members> fcollect(Call call, Members members, void* dest, const void* source,
+                          std::size_t count, std::size_t element) {
+    return over(call, members, [&](Job& job, Group& group) {
+        const std::size_t total = core::size_in_bytes(count, element * group.size());
+        if (total == 0) return group.sync();
+        coll::fcollect(group, buffers_of(job, dest, total, source, count * element),
+                       count * element);
+    });
+}
+
+template <class Members>
+Outcome<Members> alltoall(Call call, Members members, void* dest, const void* source,
+                          const core::StridedElements& part) {
+    return over(call, members, [&](Job& job, Group& group) {
+        if (core::size_in_bytes(part.count, part.element * group.size()) == 0) return group.sync();
+        if (part.dest_stride < 1 || part.source_stride < 1) {
+            fail("dst {} and sst {} are not valid: each must be at least 1", part.dest_stride,
+                 part.source_stride);
+        }
+        core::StridedElements whole = part;
+        whole.count *= group.size();
+        spml::Strided shape = whole.in_bytes();
+        const coll::Buffers buffers = {
+            core::symmetric(job.space, "dest", dest, shape.block, shape.count, shape.dest_stride,
+                            Use::write),
+            core::symmetric(job.space, "source", source, shape.block, shape.count,
+                            shape.source_stride, Use::read)};
+        shape.count = part.count;
+        coll::alltoall(group, buffers, shape);
+    });
+}
+
+int reduce(Call call, shmem_team_t team, void* dest, const void* source, std::size_t count,
+           coll::Reduction reduction) {
+    return over(call, team, [&](Job& job, Group& group) {
+        reduce_over(job, group, dest, source, count, reduction);
+    });
+}
+
+void reduce_to_all(Call call, ActiveSet set, void* dest, const void* source, int count,
+                   coll::Reduction reduction) {
+    over(call, set, [&](Job& job, Group& group) {
+        if (count < 0) fail("nreduce {} is negative: it must be at least 0", count);
+        reduce_over(job, group, dest, source, count, reduction);
+    });
+}
+
+int scan(Call call, shmem_team_t team, void* dest, const void* source, std::size_t count,
+         coll::Reduction reduction, coll::Scan kind) {
+    return over(call, team, [&](Job& job, Group& group) {
+        const std::size_t size = core::size_in_bytes(count, reduction.element);
+        if (size == 0) return group.sync();
+        coll::scan(group, buffers_of(job, dest, size, source, size), size, reduction.fold(), kind);
+    });
+}
+
+using std::size_t;
+template int sync(Call, shmem_team_t);
+template void sync(Call, ActiveSet);
+template int broadcast(Call, shmem_team_t, void*, const void*, size_t, size_t, int);
+template void broadcast(Call, ActiveSet, void*, const void*, size_t, size_t, int);
+template int collect(Call, shmem_team_t, void*, const void*, size_t, size_t);
+template void collect(Call, ActiveSet, void*, const void*, size_t, size_t);
+template int fcollect(Call, shmem_team_t, void*, const void*, size_t, size_t);
+template void fcollect(Call, ActiveSet, void*, const void*, size_t, size_t);
+template int alltoall(Call, shmem_team_t, void*, const void*, const core::StridedElements&);
+template void alltoall(Call, ActiveSet, void*, const void*, const core::StridedElements&);
+
+}  // namespace isomer::api

@@ -1,0 +1,47 @@
+// Each collective comes by team, returning nonzero for SHMEM_TEAM_INVALID, and by active set.
+#pragma once
+
+#include "api/library.hpp"
+#include "coll/collectives.hpp"
+#include "core/arguments.hpp"
+
+namespace isomer::api {
+
+struct ActiveSet {
+    int start;
+    int log_stride;
+    int size;
+    long* psync;
+};
+
+// What a collective over `Members` returns.
+template <class Members>
+using Outcome = std::conditional_t<std::is_same_v<Members, ActiveSet>, void, int>;
+
+void barrier_all(Call call);
+void sync_all(Call call);
+void barrier(Call call, ActiveSet set);
+
+template <class Members>
+Outcome<Members> sync(Call call, Members members);
+template <class Members>
+Outcome<Members> broadcast(Call call, Members members, void* dest, const void* source,
+                           std::size_t count, std::size_t element, int root);
+template <class Members>
+Outcome<Members> collect(Call call, Members members, void* dest, const void* source,
+                         std::size_t count, std::size_t element);
+template <class Members>
+Outcome<Members> fcollect(Call call, Members members, void* dest, const void* source,
+                          std::size_t count, std::size_t element);
+template <class Members>
+Outcome<Members> alltoall(Call call, Members members, void* dest, const void* source,
+                          const core::StridedElements& part);
+
+int reduce(Call call, shmem_team_t team, void* dest, const void* source, std::size_t count,
+           coll::Reduction reduction);
+void reduce_to_all(Call call, ActiveSet set, void* dest, const void* source, int count,
+                   coll::Reduction reduction);
+int scan(Call call, shmem_team_t team, void* dest, const void* source, std::size_t count,
+         coll::Reduction reduction, coll::Scan kind);
+
+}  // namespace isomer::api

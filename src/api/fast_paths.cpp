@@ -1,0 +1,48 @@
+#include "api/library.hpp"
+
+isomer_view isomer_inline_v1 = {};
+
+namespace isomer::api {
+namespace {
+
+// Threads may be on the fast path while the heap grows, when only its length changes.
+void show(isomer_segment& shown, const Job* job, const spml::PeerMap* peers, unsigned index) {
+    std::size_t length = 0;
+    if (peers != nullptr && index < job->space.segment_count() &&
+        job->space.segment(index).kind == memheap::MemoryKind::host) {
+        const memheap::Segment segment = job->space.segment(index);
+        length = segment.size - std::min<std::size_t>(segment.size, ISOMER_LARGEST_SCALAR - 1);
+        const auto start = reinterpret_cast<std::uintptr_t>(segment.start);
+        const auto* bases = reinterpret_cast<char* const*>(peers->bases(index));
+        if (shown.start != start) shown.start = start;
+        if (shown.bases != bases) shown.bases = bases;
+    }
+    __atomic_store_n(&shown.length, length, __ATOMIC_RELEASE);
+}
+
+void show(isomer_view& view, const Job* job, const spml::PeerMap* peers) {
+    show(view.heap, job, peers, memheap::heap_segment);
+    show(view.statics, job, peers, memheap::first_static_segment);
+}
+
+}  // namespace
+
+void publish_fast_paths() {
+    const Library* current = library;
+    const Job* job = current != nullptr ? &current->job : nullptr;
+    const bool open = current != nullptr && current->observers.empty();
+    const spml::Paths paths = open ? job->fabric.paths : spml::Paths{};
+    if (job != nullptr && isomer_inline_v1.world.size == 0) {
+        isomer_inline_v1.world = {0, 1, static_cast<unsigned>(job->fabric.n_pes)};
+    }
+
+    static const bool interposed = inlined_routine_is_interposed();
+    const bool may_inline = open && job->settings.inline_path && !interposed;
+    show(isomer_inline_v1, job, may_inline ? paths.rma : nullptr);
+    show(fast.rma, job, paths.rma);
+    show(fast.atomics, job, paths.atomics);
+    const bool all_local = open && paths.transport == nullptr;
+    if (fast.all_local != all_local) fast.all_local = all_local;
+}
+
+}  // namespace isomer::api

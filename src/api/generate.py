@@ -1,0 +1,141 @@
+"""Fills a template's @names@ from the routine table.
+
+    generate.py VERSION TEMPLATE OUTPUT
+"""
+import re
+import sys
+from collections import defaultdict
+from pathlib import Path
+from typing import Callable, Iterator
+
+sys.dont_write_bytecode = True  # The source tree may be read-only, and should stay clean.
+
+from routine import C_TYPES, Routine  # noqa: E402
+from routine_table import CHAPTERS  # noqa: E402
+
+BY_CHAPTER = {title: list(chapter()) for title, chapter in CHAPTERS.items()}
+ROUTINES = [routine for chapter in BY_CHAPTER.values() for routine in chapter]
+INLINED = [routine for routine in ROUTINES if routine.inline]
+COMPLEX_PARTS = {"complexf": "float", "complexd": "double"}
+
+
+def is_extension(routine: Routine) -> bool:
+    return routine.name.startswith("shmemx_")
+
+
+def forward(routine: Routine, callee: str) -> str:
+    return f"{'' if routine.result == 'void' else 'return '}{callee}({', '.join(routine.arguments)});"
+
+
+def prototypes(prefix: str, wanted: Callable[[Routine], bool]) -> Iterator[str]:
+    for title, routines in BY_CHAPTER.items():
+        if any(map(wanted, routines)):
+            yield f"\n/* {title} */\n"
+        for routine in filter(wanted, routines):
+            attributes = "ISOMER_DEPRECATED " if routine.deprecated and not prefix else ""
+            if routine.name == "shmem_global_exit":
+                attributes += "__attribute__((__noreturn__)) "
+            yield f"{attributes}{routine.declaration(prefix + routine.name)};"
+
+
+def overloads() -> Iterator[str]:
+    c_functions = {routine.declaration(routine.name) for routine in ROUTINES}
+    for routine in ROUTINES:
+        attributes = "ISOMER_DEPRECATED " if routine.deprecated else ""
+        overload = routine.declaration(routine.generic)
+        if routine.generic and overload not in c_functions:
+            yield f"{attributes}inline {overload} {{ {forward(routine, routine.name)} }}"
+        if routine.typename not in COMPLEX_PARTS:
+            continue
+        c_type = C_TYPES[routine.typename]
+        casts = {name: f"reinterpret_cast<{pointer}>({name})" for pointer, name
+                 in re.findall(rf"((?:const )?{c_type} \*)(\w+)", routine.parameters)}
+        arguments = ", ".join(casts.get(name, name) for name in routine.arguments)
+        for name in filter(None, (routine.name, routine.generic)):
+            template = routine.declaration(name).replace(
+                c_type, f"Complex<{COMPLEX_PARTS[routine.typename]}>")
+            yield (f"template <template <class> class Complex> {attributes}{template} "
+                   f"{{ return {routine.name}({arguments}); }}")
+
+
+def generics() -> Iterator[str]:
+    families = defaultdict(list)
+    for routine in ROUTINES:
+        if routine.generic:
+            families[routine.generic].append(routine)
+    for name, routines in families.items():
+        by_team = routines[0].parameters.startswith("shmem_team_t")
+        selector = "*ISOMER_SECOND(__VA_ARGS__, 0)" if by_team else "ISOMER_OBJECT(__VA_ARGS__)"
+
+        def selection(with_context: bool) -> str:
+            return f"_Generic({selector}, " + ", ".join(
+                f"\\\n        {C_TYPES[routine.typename]}: {routine.name}"
+                for routine in routines if routine.takes_context == with_context) + ")"
+
+        chosen = selection(False)
+        if any(routine.takes_context for routine in routines):
+            chosen = ("_Generic(ISOMER_FIRST(__VA_ARGS__, 0), \\\n"
+                      f"    shmem_ctx_t: {selection(True)}, \\\n    default: {chosen})")
+        yield f"#define {name}(...) {chosen}(__VA_ARGS__)"
+
+
+def relay(routine: Routine) -> str:
+    return "isomer_call_" + routine.name.removeprefix("shmem_")
+
+
+def inline_definitions() -> Iterator[str]:
+    for name in dict.fromkeys(routine.typename for routine in INLINED):
+        yield f"typedef {C_TYPES[name]} __attribute__((__may_alias__)) isomer_aliased_{name};"
+    for routine in INLINED:
+        context = "ctx" if routine.takes_context else "SHMEM_CTX_DEFAULT"
+        address = routine.arguments[routine.takes_context]
+        yield f"""
+{routine.declaration(relay(routine))};
+ISOMER_INLINE {routine.declaration(routine.name)} {{
+    char *mapped;
+    if (isomer_reach(&isomer_inline_v1, {context}, {address}, sizeof *{address}, pe, &mapped))
+        {routine.inline}
+    else
+        {forward(routine, relay(routine))}
+}}"""
+
+
+def entry_points() -> Iterator[str]:
+    for routine in ROUTINES:
+        name = routine.name
+        call = routine.call.replace("CALL", f'{{"{name}", __builtin_return_address(0)}}')
+        yield (f"{routine.declaration('p' + name)} "
+               f"{{ {'' if routine.result == 'void' else 'return '}api::{call}; }}")
+        attributes = ", noreturn" if name == "shmem_global_exit" else ""
+        yield f'{routine.declaration(name)} __attribute__((weak, alias("p{name}"){attributes}));'
+    for routine in INLINED:
+        yield f"{routine.declaration(relay(routine))} {{ {forward(routine, routine.name)} }}"
+
+
+SECTIONS: dict[str, Callable[[], Iterator[str]]] = {
+    "version": lambda: iter([sys.argv[1]]),
+    "prototypes": lambda: prototypes("", lambda routine: not is_extension(routine)),
+    "extension_prototypes": lambda: prototypes("", is_extension),
+    "profiling_prototypes": lambda: prototypes("p", lambda routine: True),
+    "overloads": overloads,
+    "generics": generics,
+    "inline_definitions": inline_definitions,
+    "chapter_includes": lambda: (f'#include "api/{chapter.__name__}.hpp"'
+                                 for chapter in CHAPTERS.values()),
+    "entry_points": entry_points,
+    "inlined_routines": lambda: (f"    differ({routine.name}, p{routine.name}),"
+                                 for routine in INLINED),
+    "exported_names": lambda: (f"    {name};" for name in [
+        *(prefix + routine.name for routine in ROUTINES for prefix in ("", "p")),
+        *map(relay, INLINED)]),
+}
+
+
+def main() -> None:
+    template, output = map(Path, sys.argv[2:])
+    output.write_text(re.sub(r"@(\w+)@", lambda name: "\n".join(SECTIONS[name[1]]()).strip("\n"),
+                             template.read_text()))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,100 @@
+// The library's state in this process, and the frame that every entry point runs in.
+#pragma once
+
+#include <isomer/inline.h>
+
+#include <atomic>
+
+#include "core/call.hpp"
+#include "inspect/observer.hpp"
+#include "runtime/job.hpp"
+
+namespace isomer::api {
+
+using core::Call;
+using runtime::Job;
+
+struct Library {
+    Library(const Settings& settings, int level)
+        : job(settings, bootstrap::launcher(), level),
+          observers(inspect::make_observers(job)),
+          thread_level(level) {}
+
+    Job job;
+    inspect::Observers observers;
+    int thread_level;
+};
+
+// Null unless initialized.
+inline std::atomic<Library*> library = nullptr;
+
+// What the fast paths read. All zero unless the library is initialized and unobserved.
+struct alignas(cache_line) FastPaths {
+    isomer_view rma;
+    isomer_view atomics;
+    bool all_local;  // No transport has anything to order or complete.
+};
+inline FastPaths fast = {};
+
+// Brings `fast` and the inline path up to date with the library, after a change of it or its heap.
+void publish_fast_paths();
+bool inlined_routine_is_interposed();
+
+[[noreturn]] void report(const Call& call, const char* message) noexcept;
+[[noreturn]] void reject_uninitialized();
+
+template <class... Parameters, class... Arguments>
+void notify(void (inspect::Observer::*event)(Parameters...), const Arguments&... arguments) {
+    for (const auto& observer : library.load(std::memory_order_relaxed)->observers) {
+        (*observer.*event)(arguments...);
+    }
+}
+
+// Runs `body()`, and turns what it throws into a message that ends the job.
+template <class Body>
+[[gnu::always_inline]] inline auto reporting(const Call& call, Body body) noexcept {
+    try {
+        return body();
+    } catch (const std::exception& error) {
+        report(call, error.what());
+    }
+}
+
+class CallScope {
+public:
+    explicit CallScope(const Call& call) : outer_(std::exchange(core::current_call, call)) {
+        notify(&inspect::Observer::enter, core::current_call);
+    }
+    CallScope(const CallScope&) = delete;
+    CallScope& operator=(const CallScope&) = delete;
+    ~CallScope() {
+        notify(&inspect::Observer::leave, core::current_call);
+        core::current_call = outer_;
+    }
+
+private:
+    Call outer_;
+};
+
+// Runs `body(job)` as the program's call.
+template <class Body>
+[[gnu::always_inline]] inline auto guarded(const Call& call, Body body) noexcept {
+    return reporting(call, [&] {
+        Library* current = library.load(std::memory_order_relaxed);
+        if (current == nullptr) reject_uninitialized();
+        const CallScope scope(call);
+        return body(current->job);
+    });
+}
+
+inline core::Context& context_of(Job& job, shmem_ctx_t ctx) { return job.contexts.find(ctx); }
+
+// The mapped address of `count` elements on another PE, if a fast path may use it.
+[[gnu::always_inline]] inline bool reach(const isomer_view& view, shmem_ctx_t ctx,
+                                         const void* address, std::size_t count,
+                                         std::size_t element, int pe, char*& mapped) {
+    return count - 1 < PTRDIFF_MAX / element &&
+           isomer_reach(&view, ctx, address, count * element, pe, &mapped) != 0;
+}
+
+}  // namespace isomer::api

@@ -1,0 +1,176 @@
+// Loading, init, finalize and exit.
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <mutex>
+
+#include "api/setup.hpp"
+#include "base/error.hpp"
+#include "base/launch_protocol.hpp"
+#include "runtime/endings.hpp"
+
+namespace isomer::api {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct Process {
+    std::mutex mutex;
+    int depth = 0;  // Inits not yet finalized.
+    pid_t pid = 0;  // Of the process that first initialized; a forked child is no PE.
+    bool by_start_pes = false;
+    int exit_status = 0;
+    std::atomic<bool> exiting_globally = false;
+};
+constinit Process process;
+static_assert(std::is_trivially_destructible_v<Process>, "it is used after static destructors");
+
+// Keeps the library alive while the launcher's thread reports a flush.
+std::mutex teardown;
+
+void note_flush() {
+    const std::lock_guard lock(teardown);
+    if (Library* current = library) current->job.board.set_flushed();
+}
+
+void open_library(int thread_level) {
+    if (process.depth++ > 0) {
+        // Only the matching of concurrent active-set collectives depends on the first level.
+        library.load()->thread_level = std::max(library.load()->thread_level, thread_level);
+        return;
+    }
+    const Settings settings = read_settings();
+    if (process.pid == 0) {
+        process.pid = getpid();
+        if (bootstrap::launched_by_pmix()) memheap::StaticData::instance().share();
+        bootstrap::launcher().on_flush(note_flush);
+        on_exit([](int status, void* /*argument*/) { process.exit_status = status; }, nullptr);
+    }
+    bootstrap::launcher().set_finalized(false);
+    library = new Library(settings, thread_level);
+    publish_fast_paths();
+}
+
+// After every PE has arrived.
+void close_library() {
+    notify(&inspect::Observer::finish);
+    std::unique_lock lock(teardown);
+    const std::unique_ptr<Library> closing(library.exchange(nullptr));
+    lock.unlock();
+    publish_fast_paths();
+    closing->observers.clear();
+    closing->job.disconnect();
+    process.depth = 0;
+    process.by_start_pes = false;
+}
+
+[[noreturn]] void end_job() {
+    static std::mutex only_once;
+    only_once.lock();
+    bootstrap::launcher().abort(process.exit_status, launch_protocol::global_exit_message);
+    _exit(process.exit_status);
+}
+
+// The variables can only be moved while there is one thread, which is likeliest now.
+[[gnu::constructor]] void on_load() {
+    memheap::StaticData::prepare_for_forks();
+    if (!bootstrap::launched_by_pmix()) return;
+    reporting({"loading the library", nullptr}, [] { memheap::StaticData::instance().share(); });
+}
+
+// Runs after the program's exit handlers and static destructors, which may still call us.
+[[gnu::destructor]] void on_unload() {
+    if (process.pid != getpid()) return;
+    Library* current = library;
+    if (current != nullptr) std::fflush(nullptr);
+    if (process.exiting_globally) end_job();
+    // A failed PE leaves at once, and the launcher ends the rest. A live transport's own exit
+    // handlers would race with its progress thread.
+    if (current != nullptr && process.exit_status % 256 != 0) {
+        if (current->job.fabric.paths.transport != nullptr) _exit(process.exit_status);
+        return;
+    }
+    reporting({"exit", nullptr}, [&] {
+        if (current == nullptr) return;
+        runtime::depart(current->job);
+        close_library();
+    });
+    bootstrap::disconnect();
+}
+
+}  // namespace
+
+void init(Call call) {
+    int provided = 0;
+    init_thread(call, SHMEM_THREAD_SERIALIZED, &provided);
+}
+
+int init_thread(Call call, int requested, int* provided) {
+    return reporting(call, [&] {
+        if (requested < SHMEM_THREAD_SINGLE || requested > SHMEM_THREAD_MULTIPLE) {
+            fail(
+                "requested {} is not a thread level: use SHMEM_THREAD_SINGLE, _FUNNELED, "
+                "_SERIALIZED or _MULTIPLE",
+                requested);
+        }
+        const std::lock_guard lock(process.mutex);
+        open_library(requested);
+        if (provided != nullptr) *provided = library.load()->thread_level;
+        return 0;
+    });
+}
+
+void start_pes(Call call, int /*ignored*/) {
+    if (library != nullptr) return;
+    init(call);
+    process.by_start_pes = true;
+}
+
+void finalize(Call call) {
+    if (has_finalized() || process.exiting_globally) return;
+    if (process.pid != 0 && process.pid != getpid()) return;
+    const std::lock_guard lock(process.mutex);
+    const bool last = process.depth == 1;
+    guarded(call, [&](Job& job) {
+        // After start_pes, finalizing is optional, so it must meet PEs that simply exit.
+        if (last && process.by_start_pes) return runtime::depart(job);
+        if (last) job.contexts.quiet_all();
+        job.barrier_all();
+    });
+    --process.depth;
+    if (last) reporting(call, close_library);
+}
+
+void global_exit(Call call, int status) {
+    std::fflush(stdout);
+    if (process.exiting_globally.exchange(true)) {
+        while (true) pause();
+    }
+    process.exit_status = status;
+    reporting(call, [] {
+        bootstrap::launcher();
+        // The program's exit handlers get their turn, but cannot keep the job alive.
+        std::thread([] {
+            std::this_thread::sleep_for(800ms);
+            end_job();
+        }).detach();
+        if (Library* current = library) runtime::flush_other_pes(current->job);
+    });
+    process.pid = getpid();
+    std::exit(status);
+}
+
+bool has_finalized() { return process.pid != 0 && library == nullptr; }
+
+void report(const Call& call, const char* message) noexcept {
+    if (process.exiting_globally) end_job();
+    bootstrap::abort_job(fmt::format("{}: {}", call.routine, message));
+}
+
+void reject_uninitialized() {
+    if (has_finalized()) fail("called after the last shmem_finalize: call shmem_init again first");
+    fail("called before shmem_init: call shmem_init or shmem_init_thread first");
+}
+
+}  // namespace isomer::api

@@ -1,0 +1,33 @@
+#include "api/locks.hpp"
+
+#include "core/arguments.hpp"
+#include "core/lock.hpp"
+#include "core/wait.hpp"
+
+namespace isomer::api {
+namespace {
+
+core::Lock lock_at(Job& job, long* lock) {
+    return {job.fabric, job.contexts.default_context().route(),
+            core::symmetric_word(job.space, "lock", lock, sizeof *lock, core::Use::write)};
+}
+
+}  // namespace
+
+void set_lock(Call call, long* lock) {
+    guarded(call, [&](Job& job) { lock_at(job, lock).acquire(); });
+}
+
+int test_lock(Call call, long* lock) {
+    return guarded(call, [&](Job& job) {
+        if (lock_at(job, lock).try_acquire()) return 0;
+        core::after_failed_test(job.fabric);
+        return 1;
+    });
+}
+
+void clear_lock(Call call, long* lock) {
+    guarded(call, [&](Job& job) { lock_at(job, lock).release(); });
+}
+
+}  // namespace isomer::api

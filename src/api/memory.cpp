@@ -1,0 +1,71 @@
+#include "api/memory.hpp"
+
+#include <bit>
+
+#include "api/setup.hpp"
+
+namespace isomer::api {
+namespace {
+
+// `make` gives the block or null. No PE may use it before every PE has it.
+template <class Make>
+void* collectively(Job& job, Make make) {
+    const std::size_t heap_size = job.heap.size();
+    void* block = make();
+    if (job.heap.size() != heap_size) publish_fast_paths();
+    job.barrier_all();
+    return block;
+}
+
+}  // namespace
+
+void* allocate(Call call, std::size_t alignment, std::size_t size) {
+    return guarded(call, [&](Job& job) -> void* {
+        if (size == 0 || !std::has_single_bit(alignment)) return nullptr;
+        return collectively(job, [&] { return job.heap.allocate(size, alignment); });
+    });
+}
+
+void* allocate_zeroed(Call call, std::size_t count, std::size_t size) {
+    return guarded(call, [&](Job& job) -> void* {
+        std::size_t total = 0;
+        if (__builtin_mul_overflow(count, size, &total)) total = SIZE_MAX;
+        if (total == 0) return nullptr;
+        return collectively(job, [&] {
+            void* block = job.heap.allocate(total, 1);
+            if (block != nullptr) job.heap.zero(block, total);
+            return block;
+        });
+    });
+}
+
+// All of the heap is equally good for atomics and signals.
+void* allocate_hinted(Call call, std::size_t size, long /*hints*/) {
+    return allocate(call, 1, size);
+}
+
+void* reallocate(Call call, void* block, std::size_t size) {
+    if (block == nullptr) return allocate(call, 1, size);
+    if (size == 0) {
+        release(call, block);
+        return nullptr;
+    }
+    return guarded(call, [&](Job& job) {
+        job.heap.size_of(block);
+        job.barrier_all();
+        return collectively(job, [&] { return job.heap.reallocate(block, size); });
+    });
+}
+
+void release(Call call, void* block) {
+    // Static destructors free what finalize has already released.
+    if (block == nullptr || has_finalized()) return;
+    guarded(call, [&](Job& job) {
+        job.heap.size_of(
+            block);  // A PE with a bad pointer says so, whether or not the others come.
+        job.barrier_all();
+        job.heap.release(block);
+    });
+}
+
+}  // namespace isomer::api

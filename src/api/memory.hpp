@@ -1,0 +1,13 @@
+#pragma once
+
+#include "api/library.hpp"
+
+namespace isomer::api {
+
+void* allocate(Call call, std::size_t alignment, std::size_t size);
+void* allocate_zeroed(Call call, std::size_t count, std::size_t size);
+void* allocate_hinted(Call call, std::size_t size, long hints);
+void* reallocate(Call call, void* block, std::size_t size);
+void release(Call call, void* block);
+
+}  // namespace isomer::api

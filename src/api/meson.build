@@ -1,0 +1,12 @@
+entry_points = custom_target(input: 'entry_points.cpp.in', output: 'entry_points.cpp',
+  command: generate, depend_files: routine_table)
+exports_map = custom_target(input: 'exports.map.in', output: 'exports.map',
+  command: generate, depend_files: routine_table)
+
+api = static_library('api',
+  'atomics.cpp', 'collectives.cpp', 'contexts.cpp', 'extensions.cpp', 'fast_paths.cpp',
+  'lifecycle.cpp', 'locks.cpp', 'memory.cpp', 'ordering.cpp', 'rma.cpp', 'setup.cpp', 'signals.cpp',
+  'synchronization.cpp', 'teams.cpp', entry_points,
+  dependencies: [inspect, headers],
+  gnu_symbol_visibility: 'inlineshidden',
+)

@@ -1,0 +1,70 @@
+#include "api/rma.hpp"
+
+namespace isomer::api {
+
+using core::Use;
+using inspect::Observer;
+using inspect::Transfer;
+
+void put_general(Call call, shmem_ctx_t ctx, void* dest, const void* source, std::size_t count,
+                 int pe, std::size_t element, Completion completion) {
+    guarded(call, [&](Job& job) {
+        core::Context& context = context_of(job, ctx);
+        const int target = context.world_pe(pe);
+        const std::size_t size = core::size_in_bytes(count, element);
+        if (size == 0) return;
+        const spml::Location location = core::symmetric(job.space, "dest", dest, size, Use::write);
+        core::require_pointer("source", source);
+        notify(&Observer::transfer,
+               Transfer{Transfer::Kind::put, target, dest, source, {size, 1, 0, 0}});
+        context.route().put({target, location}, source, size, completion);
+    });
+}
+
+void get_general(Call call, shmem_ctx_t ctx, void* dest, const void* source, std::size_t count,
+                 int pe, std::size_t element, Completion completion) {
+    guarded(call, [&](Job& job) {
+        core::Context& context = context_of(job, ctx);
+        const int target = context.world_pe(pe);
+        const std::size_t size = core::size_in_bytes(count, element);
+        if (size == 0) return;
+        const spml::Location location =
+            core::symmetric(job.space, "source", source, size, Use::read);
+        core::require_pointer("dest", dest);
+        notify(&Observer::transfer,
+               Transfer{Transfer::Kind::get, target, source, dest, {size, 1, 0, 0}});
+        context.route().get(dest, {target, location}, size, completion);
+    });
+}
+
+void put_strided(Call call, shmem_ctx_t ctx, void* dest, const void* source,
+                 const core::StridedElements& elements, int pe) {
+    guarded(call, [&](Job& job) {
+        core::Context& context = context_of(job, ctx);
+        const int target = context.world_pe(pe);
+        const spml::Strided shape = elements.in_bytes();
+        if (shape.block == 0 || shape.count == 0) return;
+        const spml::Location location = core::symmetric(job.space, "dest", dest, shape.block,
+                                                        shape.count, shape.dest_stride, Use::write);
+        core::require_pointer("source", source);
+        notify(&Observer::transfer, Transfer{Transfer::Kind::put, target, dest, source, shape});
+        context.route().put_strided({target, location}, source, shape);
+    });
+}
+
+void get_strided(Call call, shmem_ctx_t ctx, void* dest, const void* source,
+                 const core::StridedElements& elements, int pe) {
+    guarded(call, [&](Job& job) {
+        core::Context& context = context_of(job, ctx);
+        const int target = context.world_pe(pe);
+        const spml::Strided shape = elements.in_bytes();
+        if (shape.block == 0 || shape.count == 0) return;
+        const spml::Location location = core::symmetric(
+            job.space, "source", source, shape.block, shape.count, shape.source_stride, Use::read);
+        core::require_pointer("dest", dest);
+        notify(&Observer::transfer, Transfer{Transfer::Kind::get, target, source, dest, shape});
+        context.route().get_strided(dest, {target, location}, shape);
+    });
+}
+
+}  // namespace isomer::api

@@ -1,0 +1,54 @@
+#include "api/signals.hpp"
+
+#include "api/synchronization.hpp"
+#include "core/arguments.hpp"
+
+namespace isomer::api {
+
+using core::Use;
+using inspect::Transfer;
+
+void put_signal(Call call, shmem_ctx_t ctx, void* dest, const void* source, std::size_t count,
+                Signal signal, int pe, std::size_t element, spml::Completion completion) {
+    guarded(call, [&](Job& job) {
+        core::Context& context = context_of(job, ctx);
+        const int target = context.world_pe(pe);
+        if (signal.op != SHMEM_SIGNAL_SET && signal.op != SHMEM_SIGNAL_ADD) {
+            fail("sig_op {} is not valid: use SHMEM_SIGNAL_SET or SHMEM_SIGNAL_ADD", signal.op);
+        }
+        const spml::Atomic update = {
+            signal.op == SHMEM_SIGNAL_SET ? spml::AtomicOp::set : spml::AtomicOp::add,
+            sizeof signal.value, signal.value};
+        const spml::Location flag =
+            core::symmetric_word(job.space, "sig_addr", signal.address, update.width, Use::write);
+
+        const std::size_t size = core::size_in_bytes(count, element);
+        spml::Location data;
+        if (size > 0) {
+            data = core::symmetric(job.space, "dest", dest, size, Use::write);
+            core::require_pointer("source", source);
+            notify(&inspect::Observer::transfer,
+                   Transfer{Transfer::Kind::put, target, dest, source, {size, 1, 0, 0}});
+        }
+        notify(
+            &inspect::Observer::transfer,
+            Transfer{
+                Transfer::Kind::atomic, target, signal.address, nullptr, {update.width, 1, 0, 0}});
+        context.route().put_signal({target, data}, source, size, flag, update, completion);
+    });
+}
+
+std::uint64_t signal_fetch(Call call, const std::uint64_t* address) {
+    return guarded(call, [&](Job& job) {
+        core::symmetric_word(job.space, "sig_addr", address, sizeof *address, Use::read);
+        if (job.fabric.paths.transport != nullptr) job.fabric.paths.transport->poll();
+        return __atomic_load_n(address, __ATOMIC_ACQUIRE);
+    });
+}
+
+std::uint64_t signal_wait_until(Call call, const std::uint64_t* address, int cmp,
+                                std::uint64_t value) {
+    return await_value(call, address, cmp, value);
+}
+
+}  // namespace isomer::api

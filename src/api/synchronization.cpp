@@ -1,0 +1,74 @@
+#include "api/synchronization.hpp"
+
+#include "core/arguments.hpp"
+
+namespace isomer::api {
+namespace {
+
+using core::Conditions;
+
+template <class Look, class Describe>
+bool look_for(Job& job, Patience patience, Look look, Describe describe) {
+    if (patience == Patience::wait) {
+        core::wait_until(job.fabric, look, [&] { return core::Awaited{describe()}; });
+        return true;
+    }
+    if (look()) return true;
+    core::after_failed_test(job.fabric);
+    return false;
+}
+
+std::string describe_any(const Conditions& conditions) {
+    return fmt::format(
+        "any of {} variables, such as {}", conditions.count,
+        conditions.describe(std::min(conditions.first_unmet(0), conditions.count - 1)));
+}
+
+}  // namespace
+
+void validate(Job& job, const Conditions& conditions) {
+    conditions.validate();
+    if (conditions.count == 0) return;
+    core::symmetric(job.space, conditions.count == 1 ? "ivar" : "ivars", conditions.variables,
+                    core::size_in_bytes(conditions.count, conditions.width), core::Use::read);
+    core::require_pointer("cmp_values", conditions.values);
+}
+
+bool find_all_met(Call call, Patience patience, const Conditions& conditions) {
+    return guarded(call, [&](Job& job) {
+        validate(job, conditions);
+        std::size_t next = 0;
+        return look_for(
+            job, patience,
+            [&] { return (next = conditions.first_unmet(next)) == conditions.count; },
+            [&] { return conditions.describe(next); });
+    });
+}
+
+std::size_t find_any(Call call, Patience patience, const Conditions& conditions) {
+    return guarded(call, [&](Job& job) {
+        validate(job, conditions);
+        std::size_t index = Conditions::none;
+        if (conditions.empty()) return index;
+        look_for(
+            job, patience, [&] { return (index = conditions.any_met()) != Conditions::none; },
+            [&] { return describe_any(conditions); });
+        return index;
+    });
+}
+
+std::size_t find_some(Call call, Patience patience, const Conditions& conditions,
+                      std::size_t* indices) {
+    return guarded(call, [&](Job& job) {
+        validate(job, conditions);
+        std::size_t found = 0;
+        if (conditions.empty()) return found;
+        core::require_pointer("indices", indices);
+        look_for(
+            job, patience, [&] { return (found = conditions.all_met(indices)) > 0; },
+            [&] { return describe_any(conditions); });
+        return found;
+    });
+}
+
+}  // namespace isomer::api

@@ -1,0 +1,70 @@
+// The launcher as a PE sees it: who am I, who shares my host, key-value exchange, and abort.
+#pragma once
+
+#include <cstring>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+namespace isomer::bootstrap {
+
+class Launcher {
+public:
+    virtual ~Launcher() = default;
+
+    int my_pe() const { return my_pe_; }
+    int n_pes() const { return n_pes_; }
+    // Ascending, and including this PE.
+    std::span<const int> host_pes() const { return host_pes_; }
+
+    // Collective. Shares `value` with every PE, and returns the name to fetch it by.
+    virtual std::string exchange(std::string_view value) = 0;
+    virtual std::string fetch(int pe, const std::string& name) = 0;
+    virtual void barrier() = 0;
+
+    // Collective. Every PE's `mine`, in PE order.
+    template <class T>
+    std::vector<T> gather(const T& mine) {
+        static_assert(std::is_trivially_copyable_v<T>);
+        const std::string all = concatenate({reinterpret_cast<const char*>(&mine), sizeof mine});
+        std::vector<T> values(n_pes_);
+        std::memcpy(values.data(), all.data(), all.size());
+        return values;
+    }
+
+    // Tells the launcher whether this process may now end without harm to the others.
+    virtual void set_finalized(bool finalized) = 0;
+    // Has every other PE flush its streams, and then call the function given to on_flush.
+    virtual void request_flush() = 0;
+    virtual void on_flush(void (*flushed)()) = 0;
+    // Whether the launcher shows an abort's message; if not, we print it ourselves.
+    virtual bool prints_aborts() const = 0;
+    virtual void abort(int status, const std::string& message) = 0;
+
+protected:
+    int my_pe_ = 0;
+    int n_pes_ = 1;
+    std::vector<int> host_pes_ = {0};
+
+private:
+    std::string concatenate(std::string_view mine);
+};
+
+// Whether a PMIx launcher started this process. Connects to nothing.
+bool launched_by_pmix();
+
+// The process's one connection, made on first use: PMIx does not promise a second.
+Launcher& launcher();
+// Ends the connection, if there is one. Launchers take an exit without this for a failure.
+void disconnect();
+
+// Prints "isomer: PE n: <report>", once per job where the launcher allows, and ends the job.
+[[noreturn]] void abort_job(std::string_view report, int status = 1);
+
+std::unique_ptr<Launcher> connect_pmix();
+std::unique_ptr<Launcher> make_singleton();
+
+}  // namespace isomer::bootstrap

@@ -1,0 +1,8 @@
+bootstrap = declare_dependency(
+  link_with: static_library('bootstrap',
+    'launcher.cpp', 'pmix.cpp', 'singleton.cpp',
+    dependencies: [base, pmix],
+    gnu_symbol_visibility: 'inlineshidden',
+  ),
+  dependencies: base,
+)

@@ -1,0 +1,48 @@
+// The algorithms that selection.cpp chooses between. Below, p is the number of members, h the
+// number of hosts and n the size in bytes.
+//
+// A "staged" algorithm is one Group::combine: its data rides with the synchronization. The others
+// begin with a sync, as a member's source is not ready until it arrives, and return only once
+// nobody reads this member's buffers any more.
+#pragma once
+
+#include <algorithm>
+
+#include "coll/collectives.hpp"
+
+namespace isomer::coll {
+
+void broadcast_staged(Group& group, Buffers buffers, std::size_t size, int root, bool write_root);
+enum class Spread : std::uint8_t { tree, scatter_and_gather };
+void broadcast_direct(Group& group, Buffers buffers, std::size_t size, int root, bool write_root,
+                      Spread between_hosts);
+
+void fcollect_staged(Group& group, Buffers buffers, std::size_t size);
+void fcollect_on_host(Group& group, Buffers buffers, std::size_t size);
+void fcollect_by_leaders(Group& group, Buffers buffers, std::size_t size);
+
+// `mine` is where this member's part goes.
+void collect_on_host(Group& group, Location mine, const void* source, std::size_t size);
+void collect_at_first(Group& group, Location mine, const void* source, std::size_t size);
+
+void alltoall_staged(Group& group, Buffers buffers, const spml::Strided& shape);
+void alltoall_direct(Group& group, Buffers buffers, const spml::Strided& shape);
+
+void reduce_on_host(Group& group, Buffers buffers, std::size_t size, Fold fold);
+void reduce_by_leaders(Group& group, Buffers buffers, std::size_t size, Fold fold);
+
+void scan_staged(Group& group, Buffers buffers, std::size_t size, Fold fold, Scan kind);
+void scan_by_slices(Group& group, Buffers buffers, std::size_t size, Fold fold, Scan kind);
+
+// Staged moves are a bitwise or, to which each member brings zeros outside its own part.
+struct alignas(16) Stage : std::array<std::byte, Mailbox::capacity> {
+    explicit Stage(std::size_t size) : size_(size) { std::fill_n(data(), size, std::byte{0}); }
+    void merge(Group& group) {
+        group.combine(data(), data(), size_, reduction<std::uint8_t>(Operator::bit_or).fold());
+    }
+
+private:
+    std::size_t size_;
+};
+
+}  // namespace isomer::coll

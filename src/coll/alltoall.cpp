@@ -1,0 +1,65 @@
+#include <algorithm>
+
+#include "coll/algorithms.hpp"
+
+namespace isomer::coll {
+namespace {
+
+std::size_t part_offset(int rank, const spml::Strided& shape, std::ptrdiff_t stride) {
+    return rank * shape.count * stride;
+}
+
+}  // namespace
+
+// The stage holds the whole matrix, with a row from each member.
+void alltoall_staged(Group& group, Buffers buffers, const spml::Strided& shape) {
+    const std::size_t part = shape.block * shape.count;
+    const std::size_t row = part * group.size();
+    const auto packed = static_cast<std::ptrdiff_t>(shape.block);
+    Stage stage(row * group.size());
+    spml::shm::copy_strided(stage.data() + group.rank() * row, group.local(buffers.source),
+                            {shape.block, shape.count * group.size(), packed, shape.source_stride});
+    stage.merge(group);
+    for (int rank = 0; rank < group.size(); ++rank) {
+        spml::shm::copy_strided(
+            group.local(buffers.dest + part_offset(rank, shape, shape.dest_stride)),
+            stage.data() + rank * row + group.rank() * part,
+            {shape.block, shape.count, shape.dest_stride, packed});
+    }
+}
+
+// Every part moves once, in a single step: members write to other hosts and read from their own.
+void alltoall_direct(Group& group, Buffers buffers, const spml::Strided& shape) {
+    const std::span<const int> neighbours = group.ranks_on(group.my_host());
+    const std::size_t strangers = group.size() - neighbours.size();
+    spml::Route& route = group.route();
+    group.sync();
+
+    const Location my_part = buffers.dest + part_offset(group.rank(), shape, shape.dest_stride);
+    const spml::Atomic arrive = {spml::AtomicOp::add, sizeof(std::uint64_t), 1};
+    for (int step = 1; step < group.size() && strangers > 0; ++step) {
+        const int rank = (group.rank() + step) % group.size();
+        if (std::ranges::binary_search(neighbours, rank)) continue;
+        const std::byte* part =
+            group.local(buffers.source + part_offset(rank, shape, shape.source_stride));
+        if (shape.contiguous()) {
+            route.put_signal(group.at(rank, my_part), part, shape.block * shape.count,
+                             group.arrivals(), arrive);
+        } else {
+            route.put_strided(group.at(rank, my_part), part, shape);
+            route.fence();
+            route.atomic(group.at(rank, group.arrivals()), arrive);
+        }
+    }
+
+    const Location for_me = buffers.source + part_offset(group.rank(), shape, shape.source_stride);
+    for (std::size_t step = 0; step < neighbours.size(); ++step) {
+        const int rank = neighbours[(group.place_on_host() + step) % neighbours.size()];
+        route.get_strided(group.local(buffers.dest + part_offset(rank, shape, shape.dest_stride)),
+                          group.at(rank, for_me), shape);
+    }
+    if (strangers > 0) group.await_arrivals(strangers);
+    group.sync_host();
+}
+
+}  // namespace isomer::coll

@@ -1,0 +1,214 @@
+#include "coll/group.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <unordered_map>
+
+#include "core/wait.hpp"
+
+namespace isomer::coll {
+namespace {
+
+// Up to this many members of one host all read each other's cells, which takes a single cache-line
+// transfer of latency. More would cost quadratic traffic, so their leader reads for them.
+constexpr int largest_flat_group = 16;
+
+struct alignas(16) Value : std::array<std::byte, Mailbox::capacity> {};
+
+void move_payload(void* dest, const void* source, std::size_t size) {
+    if (size > 0) spml::shm::copy(dest, source, size);
+}
+
+}  // namespace
+
+Group::Group(const core::Fabric& fabric, const core::Numbering& members, Slot slot)
+    : fabric_(fabric),
+      members_(members),
+      rank_(members.rank_of(fabric.my_pe)),
+      slot_(slot.number),
+      layout_(fabric.n_pes),
+      route_(fabric.paths, spml::ChannelUse::urgent),
+      cell_sequence_(slot.sequence),
+      mail_sequence_(slot.sequence),
+      arrivals_expected_(*reinterpret_cast<std::uint64_t*>(local(arrivals()))) {
+    std::unordered_map<int, std::size_t> host_numbers;
+    std::vector<std::vector<int>> hosts;
+    for (int rank = 0; rank < size(); ++rank) {
+        const auto [entry, is_new] =
+            host_numbers.try_emplace(fabric.island_of[members.pe(rank)], hosts.size());
+        if (is_new) hosts.emplace_back();
+        if (rank == rank_) {
+            my_host_ = static_cast<int>(entry->second);
+            place_on_host_ = static_cast<int>(hosts[my_host_].size());
+        }
+        hosts[entry->second].push_back(rank);
+    }
+    host_starts_.push_back(0);
+    for (const std::vector<int>& ranks : hosts) {
+        ranks_by_host_.insert(ranks_by_host_.end(), ranks.begin(), ranks.end());
+        host_starts_.push_back(static_cast<int>(ranks_by_host_.size()));
+    }
+    for (const int rank : ranks_on(my_host_)) {
+        cells_.push_back(
+            reinterpret_cast<Mailbox*>(route_.address_of(at(rank, layout_.cell(slot_, 0)))));
+    }
+    flat_ = host_count() == 1 && size() <= largest_flat_group;
+}
+
+int Group::host_of(int rank) const {
+    const auto place = std::ranges::find(ranks_by_host_, rank) - ranks_by_host_.begin();
+    return static_cast<int>(std::ranges::upper_bound(host_starts_, place) - host_starts_.begin()) -
+           1;
+}
+
+void Group::combine(void* dest, const void* source, std::size_t size, Fold fold) {
+    ++mail_sequence_;
+    combine_on_host(dest, source, size, fold,
+                    [&](std::byte* value) { combine_between_hosts(value, size, fold); });
+}
+
+void Group::sync_host() {
+    combine_on_host(nullptr, nullptr, 0, nullptr, [](std::byte* /*value*/) {});
+}
+
+std::uint64_t Group::highest(std::uint64_t value) {
+    combine(&value, &value, sizeof value, reduction<std::uint64_t>(Operator::max).fold());
+    return value;
+}
+
+template <class Exchange>
+void Group::combine_on_host(void* dest, const void* source, std::size_t size, Fold fold,
+                            Exchange between_hosts) {
+    ++cell_sequence_;
+    const int neighbours = static_cast<int>(cells_.size());
+    if (neighbours > 1 && (flat_ || !is_leader())) post_cell(source, size);
+    if (!flat_ && !is_leader()) return move_payload(dest, await_cell(0), size);
+
+    Value value;
+    for (int place = 0; place < neighbours; ++place) {
+        const void* operand = place == place_on_host_ ? source : await_cell(place);
+        if (place == 0) move_payload(value.data(), operand, size);
+        if (place > 0 && size > 0) fold(value.data(), value.data(), operand, size);
+    }
+    if (!flat_) {
+        between_hosts(value.data());
+        if (neighbours > 1) post_cell(value.data(), size);
+    }
+    move_payload(dest, value.data(), size);
+}
+
+// Recursive doubling: log2(hosts) rounds of `size` bytes each way. Each host past a power of two
+// hands its value to a partner first, and gets the result from it last.
+void Group::combine_between_hosts(std::byte* value, std::size_t size, Fold fold) {
+    const int doubling_hosts =
+        static_cast<int>(std::bit_floor(static_cast<unsigned>(host_count())));
+    const auto take_in = [&](int round, bool from_lower_host) {
+        const std::byte* received = await_mail(round);
+        if (size == 0) return;
+        if (!from_lower_host) return fold(value, value, received, size);
+        // Folding into the lower value also carries its padding bytes, as long double has.
+        Value lower;
+        move_payload(lower.data(), received, size);
+        fold(lower.data(), lower.data(), value, size);
+        move_payload(value, lower.data(), size);
+    };
+
+    if (my_host_ >= doubling_hosts) {
+        send_mail(leader_of(my_host_ - doubling_hosts), 0, value, size);
+        return move_payload(value, await_mail(0), size);
+    }
+    const int extra_host = my_host_ + doubling_hosts;
+    if (extra_host < host_count()) take_in(0, false);
+    for (int distance = 1, round = 1; distance < doubling_hosts; distance *= 2, ++round) {
+        send_mail(leader_of(my_host_ ^ distance), round, value, size);
+        take_in(round, (my_host_ & distance) != 0);
+    }
+    if (extra_host < host_count()) send_mail(leader_of(extra_host), 0, value, size);
+}
+
+// Hillis and Steele's scan, in log2(members) rounds. Messages also wrap around, unused, so that
+// every member hears from all the others, as the two banks require.
+bool Group::combine_lower(void* dest, const void* source, std::size_t size, Fold fold) {
+    ++mail_sequence_;
+    Value with_mine;
+    Value lower;
+    move_payload(with_mine.data(), source, size);
+    for (int distance = 1, round = 0; distance < this->size(); distance *= 2, ++round) {
+        send_mail((rank_ + distance) % this->size(), round, with_mine.data(), size);
+        const std::byte* received = await_mail(round);
+        if (rank_ < distance) continue;
+        fold(with_mine.data(), received, with_mine.data(), size);
+        if (round == 0) move_payload(lower.data(), received, size);
+        if (round > 0) fold(lower.data(), received, lower.data(), size);
+    }
+    if (rank_ > 0) move_payload(dest, lower.data(), size);
+    return rank_ > 0;
+}
+
+inline void Group::post_cell(const void* payload, std::size_t size) {
+    Mailbox& cell = cells_[place_on_host_][cell_sequence_ % 2];
+    // The announcing line is written last, so that a polling reader takes it from us only once.
+    constexpr std::size_t in_first_line = cache_line - offsetof(Mailbox, payload);
+    if (size > in_first_line) {
+        move_payload(&cell.payload[in_first_line],
+                     static_cast<const std::byte*>(payload) + in_first_line, size - in_first_line);
+    }
+    move_payload(cell.payload.data(), payload, std::min(size, in_first_line));
+    __atomic_store_n(&cell.sequence, cell_sequence_, __ATOMIC_RELEASE);
+}
+
+inline const std::byte* Group::await_cell(int place) {
+    const Mailbox& cell = cells_[place][cell_sequence_ % 2];
+    await(cell.sequence, cell_sequence_);
+    return cell.payload.data();
+}
+
+void Group::send_mail(int rank, int round, const void* payload, std::size_t size) {
+    const Location mailbox = layout_.mailbox(slot_, mail_sequence_, round);
+    route_.put_signal(at(rank, mailbox + offsetof(Mailbox, payload)), payload, size, mailbox,
+                      {spml::AtomicOp::set, sizeof mail_sequence_, mail_sequence_});
+}
+
+const std::byte* Group::await_mail(int round) {
+    const auto& mailbox =
+        *reinterpret_cast<const Mailbox*>(local(layout_.mailbox(slot_, mail_sequence_, round)));
+    await(mailbox.sequence, mail_sequence_);
+    return mailbox.payload.data();
+}
+
+void Group::put_and_signal(int rank, Location dest, const void* source, std::size_t size,
+                           int step) {
+    route_.put_signal(at(rank, dest), source, size, layout_.flag(slot_, step),
+                      {spml::AtomicOp::set, sizeof mail_sequence_, mail_sequence_});
+}
+
+void Group::await_signal(int step) {
+    await(*reinterpret_cast<const std::uint64_t*>(local(layout_.flag(slot_, step))),
+          mail_sequence_);
+}
+
+void Group::await_arrivals(std::size_t count) {
+    arrivals_expected_ += count;
+    await(*reinterpret_cast<const std::uint64_t*>(local(arrivals())), arrivals_expected_);
+}
+
+inline void Group::await(const std::uint64_t& counter, std::uint64_t value) {
+    core::wait_until(
+        fabric_, [&] { return __atomic_load_n(&counter, __ATOMIC_ACQUIRE) >= value; },
+        [&] {
+            return core::Awaited{"the rest of its team", meeting()};
+        });
+}
+
+core::Meeting Group::meeting() const {
+    return {slot_, mail_sequence_, members_.as_triplet().value_or(core::Triplet{})};
+}
+
+Slot Group::close() {
+    sync();
+    route_.complete();
+    return {slot_, std::max(cell_sequence_, mail_sequence_)};
+}
+
+}  // namespace isomer::coll

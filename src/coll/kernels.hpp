@@ -1,0 +1,46 @@
+// The arithmetic of reductions, vectorised for the instruction set of the CPU we run on.
+#pragma once
+
+#include <isomer/types.h>
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+namespace isomer::coll {
+
+// out[i] = left[i] op right[i], over `size` bytes. `out` may be either operand.
+using Fold = void (*)(void* out, const void* left, const void* right, std::size_t size);
+
+enum class Operator : std::uint8_t { bit_and, bit_or, bit_xor, max, min, sum, prod };
+
+// clang-format off
+enum class Scalar : std::uint8_t {
+    uint8, uint16, uint32, uint64, int8, int16, int32, int64,
+    real32, real64, long_real, complex32, complex64
+};
+// clang-format on
+
+struct Reduction {
+    Operator op;
+    Scalar scalar;
+    std::uint8_t element;  // Its size.
+
+    Fold fold() const;
+};
+
+template <class T>
+constexpr Reduction reduction(Operator op) {
+    Scalar scalar = Scalar::complex64;
+    if constexpr (std::is_integral_v<T>) {
+        scalar = static_cast<Scalar>(std::countr_zero(sizeof(T)) + (std::is_signed_v<T> ? 4 : 0));
+    }
+    if (std::is_same_v<T, float>) scalar = Scalar::real32;
+    if (std::is_same_v<T, double>) scalar = Scalar::real64;
+    if (std::is_same_v<T, long double>) scalar = Scalar::long_real;
+    if (std::is_same_v<T, isomer_float_complex>) scalar = Scalar::complex32;
+    return {op, scalar, sizeof(T)};
+}
+
+}  // namespace isomer::coll

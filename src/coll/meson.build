@@ -1,0 +1,11 @@
+coll = declare_dependency(
+  link_with: static_library('coll',
+    'alltoall.cpp', 'broadcast.cpp', 'collect.cpp', 'group.cpp', 'kernels.cpp', 'reduce.cpp',
+    'scan.cpp', 'selection.cpp', 'slices.cpp', 'slots.cpp',
+    # Fused multiply-adds would give different bits on different CPUs.
+    cpp_args: '-ffp-contract=off',
+    dependencies: core,
+    gnu_symbol_visibility: 'inlineshidden',
+  ),
+  dependencies: core,
+)

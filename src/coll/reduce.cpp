@@ -1,0 +1,101 @@
+// Each element is reduced by one member, in an order that depends only on the team, and copied to
+// the others. So all get the same bits, on every run.
+#include <bit>
+#include <memory>
+
+#include "coll/algorithms.hpp"
+#include "coll/slices.hpp"
+
+namespace isomer::coll {
+namespace {
+
+// Small enough for a running result to stay in the first-level cache.
+constexpr std::size_t piece_size = 8 * KiB;
+constexpr std::size_t network_piece_size = 1 * MiB;
+
+// This member reads its slice from every source on its host, and writes the result to the dest of
+// `receivers`. Nobody else touches that slice anywhere, so the arrays may be the same.
+void reduce_my_slice(Group& group, Buffers buffers, std::size_t size, Fold fold,
+                     std::span<const int> receivers) {
+    const std::span<const int> ranks = group.ranks_on(group.my_host());
+    const Slice slice = slice_of(size, static_cast<int>(ranks.size()), group.place_on_host());
+    alignas(cache_line) std::array<std::byte, piece_size> running;
+    alignas(cache_line) std::array<std::byte, piece_size> fetched;
+    const bool receiving = std::ranges::binary_search(receivers, group.rank());
+
+    for_each_piece(slice, piece_size, [&](Slice piece) {
+        const Location source = buffers.source + piece.offset;
+        const Location dest = buffers.dest + piece.offset;
+        const std::byte* result = view(group, ranks[0], source, piece.size, running.data());
+        for (std::size_t i = 1; i < ranks.size(); ++i) {
+            std::byte* out =
+                receiving && i + 1 == ranks.size() ? group.local(dest) : running.data();
+            fold(out, result, view(group, ranks[i], source, piece.size, fetched.data()),
+                 piece.size);
+            result = out;
+        }
+        for (const int rank : receivers) {
+            if (rank == group.rank() && result == group.local(dest)) continue;
+            group.route().put(group.at(rank, dest), result, piece.size);
+        }
+    });
+}
+
+// Bruck's allgather run backwards: each leader ends with its own slice reduced, after
+// ceil(log2(h)) steps that move n(h-1)/h bytes in all. It fetches its partner's data, which spares
+// the team any symmetric scratch space. Returns the number of steps.
+int reduce_scatter(Group& group, Location array, std::size_t size, Fold fold) {
+    const int hosts = group.host_count();
+    const int me = group.my_host();
+    const auto fetched =
+        std::make_unique_for_overwrite<std::byte[]>(std::min(size, network_piece_size));
+    int step = 0;
+    for (auto kept = static_cast<int>(std::bit_floor(hosts - 1U)); kept > 0; kept /= 2, ++step) {
+        const int partner = group.leader_of((me + hosts - kept) % hosts);
+        group.signal(group.leader_of((me + kept) % hosts), step);
+        group.await_signal(step);
+
+        const auto take_in = [&](int first, int last) {
+            const std::size_t offset = slice_of(size, hosts, first).offset;
+            const Slice slices = {offset, slice_of(size, hosts, last).end() - offset};
+            for_each_piece(slices, network_piece_size, [&](Slice piece) {
+                std::byte* mine = group.local(array + piece.offset);
+                fold(mine, mine,
+                     view(group, partner, array + piece.offset, piece.size, fetched.get()),
+                     piece.size);
+            });
+        };
+        const int last = me + std::min(kept, hosts - kept) - 1;
+        take_in(me, std::min(last, hosts - 1));
+        if (last >= hosts) take_in(0, last - hosts);
+    }
+    return step;
+}
+
+}  // namespace
+
+void reduce_on_host(Group& group, Buffers buffers, std::size_t size, Fold fold) {
+    group.sync();
+    reduce_my_slice(group, buffers, size, fold, group.ranks_on(0));
+    group.sync_host();
+}
+
+void reduce_by_leaders(Group& group, Buffers buffers, std::size_t size, Fold fold) {
+    const std::span<const int> leader = group.ranks_on(group.my_host()).first(1);
+    std::byte* dest = group.local(buffers.dest);
+    group.sync();
+    reduce_my_slice(group, buffers, size, fold, leader);
+    group.sync_host();
+    if (group.is_leader()) {
+        const int steps = reduce_scatter(group, buffers.dest, size, fold);
+        const auto own_slice = [&](int host, SliceVisitor visit) {
+            visit(slice_of(size, group.host_count(), host));
+        };
+        HostGather{buffers.dest, dest, own_slice, steps}.run(group);
+    }
+    group.sync_host();
+    if (!group.is_leader()) group.route().get(dest, group.at(leader[0], buffers.dest), size);
+    group.sync_host();
+}
+
+}  // namespace isomer::coll

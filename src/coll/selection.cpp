@@ -1,0 +1,66 @@
+#include "coll/algorithms.hpp"
+
+namespace isomer::coll {
+namespace {
+
+// Below this, a tree's log2(h) whole copies cost less than the extra steps of scattering.
+constexpr std::size_t smallest_scattered_broadcast = 128 * KiB;
+
+// Reducing slices between hosts takes about four times the steps of a staged reduction.
+constexpr std::size_t most_staged_pieces = 4;
+
+bool fits_stage(std::size_t size) { return size <= Mailbox::capacity; }
+
+}  // namespace
+
+void broadcast(Group& group, Buffers buffers, std::size_t size, int root, bool write_root) {
+    if (fits_stage(size)) return broadcast_staged(group, buffers, size, root, write_root);
+    const bool scatter = group.host_count() > 2 && size >= smallest_scattered_broadcast;
+    broadcast_direct(group, buffers, size, root, write_root,
+                     scatter ? Spread::scatter_and_gather : Spread::tree);
+}
+
+void fcollect(Group& group, Buffers buffers, std::size_t size) {
+    if (fits_stage(size * group.size())) return fcollect_staged(group, buffers, size);
+    if (group.host_count() == 1) return fcollect_on_host(group, buffers, size);
+    fcollect_by_leaders(group, buffers, size);
+}
+
+void collect(Group& group, const void* source, std::size_t size,
+             FunctionRef<Location(std::size_t)> validate) {
+    const Fold sum = reduction<std::size_t>(Operator::sum).fold();
+    std::size_t offset = 0;
+    std::size_t total = 0;
+    group.combine_lower(&offset, &size, sizeof size, sum);
+    group.combine(&total, &size, sizeof size, sum);
+    if (total == 0) return;
+
+    const Location dest = validate(total);
+    if (group.host_count() == 1) return collect_on_host(group, dest + offset, source, size);
+    collect_at_first(group, dest + offset, source, size);
+    broadcast(group, {dest, dest}, total, 0, false);
+}
+
+void alltoall(Group& group, Buffers buffers, const spml::Strided& shape) {
+    const std::size_t row = shape.block * shape.count * group.size();
+    if (fits_stage(row) && fits_stage(row * group.size()))
+        return alltoall_staged(group, buffers, shape);
+    alltoall_direct(group, buffers, shape);
+}
+
+void reduce(Group& group, Buffers buffers, std::size_t size, Fold fold) {
+    const bool one_host = group.host_count() == 1;
+    if (size > Mailbox::capacity * (one_host ? 1 : most_staged_pieces)) {
+        return (one_host ? reduce_on_host : reduce_by_leaders)(group, buffers, size, fold);
+    }
+    for (std::size_t done = 0; done < size; done += Mailbox::capacity) {
+        group.combine(group.local(buffers.dest + done), group.local(buffers.source + done),
+                      std::min(size - done, Mailbox::capacity), fold);
+    }
+}
+
+void scan(Group& group, Buffers buffers, std::size_t size, Fold fold, Scan kind) {
+    (fits_stage(size) ? scan_staged : scan_by_slices)(group, buffers, size, fold, kind);
+}
+
+}  // namespace isomer::coll

@@ -1,0 +1,88 @@
+// A slot is the part of the control segment where one team's members meet. It has the same number
+// on all of them. Its counters only ever rise, so nothing is reset between calls, or between teams.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "base/cpu.hpp"
+#include "base/function_ref.hpp"
+#include "core/board.hpp"
+
+namespace isomer::coll {
+
+// The first bytes of the payload share a cache line with the counter that announces them.
+struct alignas(cache_line) Mailbox {
+    static constexpr std::size_t capacity = 496;
+
+    std::uint64_t sequence;
+    alignas(16) std::array<std::byte, capacity> payload;
+};
+static_assert(sizeof(Mailbox) == 512);
+
+struct SlotRange {
+    int first;
+    int end;
+};
+
+inline constexpr int most_teams = 2048;
+inline constexpr SlotRange predefined_slots = {0, 4};
+inline constexpr SlotRange team_slots = {predefined_slots.end, predefined_slots.end + most_teams};
+inline constexpr SlotRange kept_set_slots = {team_slots.end, team_slots.end + 128};
+inline constexpr SlotRange passing_set_slots = {kept_set_slots.end, kept_set_slots.end + 32};
+inline constexpr int slot_count = passing_set_slots.end;
+
+// Successive calls alternate between two banks: by the time a member writes to a bank again, a
+// call that involved everyone has passed, so nobody still reads it.
+class SlotLayout {
+public:
+    explicit SlotLayout(int n_pes);
+
+    std::size_t control_size() const { return core::Board::size + slot_count * slot_size_; }
+
+    // Written by their owner, and read by the members on its host.
+    spml::Location cell(int slot, std::uint64_t sequence) const {
+        return start(slot) + sequence % 2 * sizeof(Mailbox);
+    }
+    // The rest are written by other members. A call uses each at most once.
+    spml::Location arrivals(int slot) const { return start(slot) + 2 * sizeof(Mailbox); }
+    spml::Location flag(int slot, int step) const {
+        return arrivals(slot) + (1 + step) * sizeof(std::uint64_t);
+    }
+    spml::Location mailbox(int slot, std::uint64_t sequence, int round) const {
+        return start(slot) + (3 + 2 * round + sequence % 2) * sizeof(Mailbox);
+    }
+
+private:
+    spml::Location start(int slot) const {
+        return core::Board::location + core::Board::size + slot * slot_size_;
+    }
+
+    std::size_t slot_size_;
+};
+
+struct Slot {
+    int number;
+    std::uint64_t sequence = 0;  // No member's counters in it are above this.
+};
+
+class SlotPool {
+public:
+    // Collective over whoever `highest` spans: it returns the maximum of its argument over them.
+    // Finds a slot that is free on all of them that are `member`s, which then own it.
+    std::optional<Slot> agree(SlotRange range, bool member,
+                              FunctionRef<std::uint64_t(std::uint64_t)> highest);
+    void release(Slot slot);
+
+private:
+    std::optional<Slot> claim_first(SlotRange range);
+
+    std::mutex mutex_;
+    std::vector<bool> taken_ = std::vector<bool>(slot_count);
+    std::vector<std::uint64_t> sequences_ = std::vector<std::uint64_t>(slot_count);
+};
+
+}  // namespace isomer::coll

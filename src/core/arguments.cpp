@@ -1,0 +1,52 @@
+#include "core/arguments.hpp"
+
+namespace isomer::core {
+
+void reject_address(const memheap::Space& space, const char* name, const void* address,
+                    std::size_t size) {
+    const auto start = space.locate(address, 0);
+    if (!start) {
+        fail("{} {} is not symmetric: use a global or static variable, or memory from shmem_malloc",
+             name, address);
+    }
+    const std::size_t room = space.segment(start->segment()).size - start->offset();
+    if (size <= room) fail("{} {} is read-only: use a variable that is not const", name, address);
+    fail("{} bytes at {} {} run past the end of {}: at most {} are symmetric there", size, name,
+         address,
+         start->segment() == memheap::heap_segment ? "the symmetric heap" : "the static variables",
+         room);
+}
+
+spml::Location symmetric(const memheap::Space& space, const char* name, const void* address,
+                         std::size_t block, std::size_t count, std::ptrdiff_t stride, Use use) {
+    const spml::Location first = symmetric(space, name, address, block, use);
+    std::ptrdiff_t reach = 0;
+    if (__builtin_mul_overflow(count - 1, stride, &reach)) {
+        fail("{} blocks, {} bytes apart, overflow: {} can span at most {} bytes", count, stride,
+             name, PTRDIFF_MAX);
+    }
+    if (reach >= 0) return symmetric(space, name, address, reach + block, use);
+    if (0 - static_cast<std::size_t>(reach) > first.offset()) {
+        fail(
+            "{} blocks, {} bytes apart, run off the start of symmetric memory: {} {} is {} bytes "
+            "in",
+            count, stride, name, address, first.offset());
+    }
+    return first;
+}
+
+spml::Strided StridedElements::in_bytes() const {
+    const auto scaled = [&](const char* name, std::ptrdiff_t stride) {
+        std::ptrdiff_t bytes = 0;
+        if (count > 1 && __builtin_mul_overflow(stride, element, &bytes)) {
+            fail("{} {} overflows: the longest stride is {} elements", name, stride,
+                 PTRDIFF_MAX / element);
+        }
+        return bytes;
+    };
+    const std::size_t block_size = size_in_bytes(block, element);
+    size_in_bytes(count, block_size);
+    return {block_size, count, scaled("dst", dest_stride), scaled("sst", source_stride)};
+}
+
+}  // namespace isomer::core

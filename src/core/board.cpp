@@ -1,0 +1,52 @@
+#include "core/board.hpp"
+
+#include <algorithm>
+
+#include "base/threads.hpp"
+#include "core/call.hpp"
+
+namespace isomer::core {
+namespace {
+
+static_assert(sizeof(Status) <= Board::size);
+
+template <std::size_t size>
+void write_text(std::array<char, size>& field, std::string_view text) {
+    field[text.copy(field.data(), size - 1)] = '\0';
+}
+
+}  // namespace
+
+void Board::begin_wait() {
+    const std::lock_guard lock(mutex_);
+    ++status_.epoch;
+    ++status_.waiting;
+}
+
+void Board::post(const Awaited& awaited) {
+    const std::size_t threads = program_thread_count();
+    const bool settled = transport_ == nullptr || transport_->settled();
+    const std::lock_guard lock(mutex_);
+    ++status_.looks;
+    status_.stuck = settled && status_.waiting == threads;
+    status_.meeting = awaited.meeting;
+    write_text(status_.routine, current_call.routine != nullptr ? current_call.routine : "exit");
+    write_text(status_.what, awaited.what);
+}
+
+void Board::end_wait() {
+    const std::lock_guard lock(mutex_);
+    ++status_.epoch;
+    --status_.waiting;
+    status_.stuck = false;
+    status_.meeting = {};
+}
+
+Status Board::read(spml::Route& route, int pe) {
+    Status status{};
+    route.get(&status, {pe, location}, sizeof status);
+    status.routine.back() = status.what.back() = '\0';
+    return status;
+}
+
+}  // namespace isomer::core

@@ -1,0 +1,71 @@
+// Each PE's notice of what it has been waiting for. It lies at the start of the control segment,
+// where any PE can read it with a get. Only waits long enough to sleep are posted.
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <mutex>
+#include <string>
+
+#include "core/numbering.hpp"
+#include "memheap/space.hpp"
+#include "spml/route.hpp"
+
+namespace isomer::core {
+
+// One step of a collective. Members take a team's steps in the same order.
+struct Meeting {
+    int slot = -1;  // -1: the wait is not part of a collective.
+    std::uint64_t step = 0;
+    Triplet members = {};  // Of size 0 when they form no triplet.
+};
+
+struct Awaited {
+    std::string what;  // Completes "waits for".
+    Meeting meeting = {};
+};
+
+struct Status {
+    std::uint64_t epoch;    // Changes whenever a thread begins or ends a posted wait.
+    std::uint64_t looks;    // Rises as waiting threads look again, which a stopped PE's would not.
+    std::uint32_t waiting;  // The number of threads in posted waits.
+    bool stuck;     // All of the program's threads wait, and nothing that they wrote is in flight.
+    bool departed;  // It left main without finalizing, and waits for the others to end too.
+    bool flushed;   // It has flushed its streams for shmem_global_exit.
+    Meeting meeting;
+    std::array<char, 48> routine;
+    std::array<char, 400> what;
+};
+
+class Board {
+public:
+    static constexpr std::size_t size = 4096;
+    static constexpr spml::Location location = {memheap::control_segment, 0};
+
+    Board(const memheap::Space& space, spml::Transport* transport)
+        : status_(*reinterpret_cast<Status*>(space.address_of(location))), transport_(transport) {}
+
+    void begin_wait();
+    void post(const Awaited& awaited);
+    void end_wait();
+
+    void set_departed() { status_.departed = true; }
+    void set_flushed() { status_.flushed = true; }
+
+    // The texts of a notice that changes as it is read may be garbled, but are terminated.
+    static Status read(spml::Route& route, int pe);
+
+private:
+    std::mutex mutex_;
+    Status& status_;
+    spml::Transport* transport_;
+};
+
+// Whether a PE waited for the same thing, with nothing else happening, between two readings.
+inline bool stuck_throughout(const Status& earlier, const Status& later) {
+    return earlier.stuck && later.stuck && earlier.epoch == later.epoch &&
+           later.looks >= earlier.looks + 2 * std::uint64_t{later.waiting};
+}
+
+}  // namespace isomer::core

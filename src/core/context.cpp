@@ -1,0 +1,31 @@
+#include "core/context.hpp"
+
+#include "base/error.hpp"
+
+namespace isomer::core {
+
+void Context::open(const Fabric& fabric, shmem_team_t team, const Numbering& members,
+                   long options) {
+    team_ = team;
+    members_ = members;
+    options_ = options;
+    creator_ = std::this_thread::get_id();
+    route_.emplace(fabric.paths,
+                   is_private() ? spml::ChannelUse::exclusive : spml::ChannelUse::shared);
+    const Triplet triplet = members.as_triplet().value_or(Triplet{});
+    static_cast<isomer_ctx&>(*this) = {triplet.start, triplet.stride,
+                                       static_cast<unsigned>(triplet.size)};
+}
+
+void Context::close() {
+    route_->quiet();
+    route_.reset();
+    size = 0;
+}
+
+void Context::reject_pe(int pe) const {
+    fail("pe {} is out of range: {} has PEs 0 to {}", pe,
+         team_ == SHMEM_TEAM_WORLD ? "this job" : "the context's team", members_.size() - 1);
+}
+
+}  // namespace isomer::core

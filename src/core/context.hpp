@@ -1,0 +1,45 @@
+#pragma once
+
+#include <isomer/types.h>
+
+#include <optional>
+#include <thread>
+
+#include "base/cpu.hpp"
+#include "core/fabric.hpp"
+#include "core/numbering.hpp"
+
+namespace isomer::core {
+
+// A handle points at the base, which the inline path reads. It has a cache line of its own, so
+// threads with their own contexts share nothing.
+class alignas(cache_line) Context : public isomer_ctx {
+public:
+    Context() : isomer_ctx{} {}
+
+    void open(const Fabric& fabric, shmem_team_t team, const Numbering& members, long options);
+    // Completes what is outstanding. The object stays, so that a stale handle can be recognised.
+    void close();
+    bool is_open() const { return route_.has_value(); }
+
+    spml::Route& route() { return *route_; }
+    shmem_team_t team() const { return team_; }
+    bool is_private() const { return (options_ & SHMEM_CTX_PRIVATE) != 0; }
+    std::thread::id creator() const { return creator_; }
+
+    int world_pe(int pe) const {
+        if (pe < 0 || pe >= members_.size()) reject_pe(pe);
+        return members_.pe(pe);
+    }
+
+private:
+    [[noreturn]] void reject_pe(int pe) const;
+
+    std::optional<spml::Route> route_;
+    Numbering members_{{}};
+    shmem_team_t team_ = nullptr;
+    long options_ = 0;
+    std::thread::id creator_;
+};
+
+}  // namespace isomer::core

@@ -1,0 +1,100 @@
+#include "core/lock.hpp"
+
+#include <fmt/format.h>
+
+#include "core/wait.hpp"
+
+namespace isomer::core {
+namespace {
+
+using spml::AtomicOp;
+
+constexpr int home = 0;
+
+// Ticket lock: the low half is being served, and the high half is the next ticket.
+constexpr std::uint64_t one_ticket = std::uint64_t{1} << 32;
+std::uint32_t serving(std::uint64_t word) { return static_cast<std::uint32_t>(word); }
+std::uint32_t next_ticket(std::uint64_t word) { return static_cast<std::uint32_t>(word >> 32); }
+
+// Queue lock: the home's low half is the last PE in the queue, and each PE's high half is its
+// node: the PE after it, and whether it has been granted the lock. PEs are stored plus one.
+constexpr std::size_t node_offset = 4;
+constexpr std::uint32_t granted = std::uint32_t{1} << 31;
+
+std::uint32_t load(const std::uint32_t& node) { return __atomic_load_n(&node, __ATOMIC_ACQUIRE); }
+
+}  // namespace
+
+void Lock::acquire() {
+    if (std::uint64_t* word = tickets()) {
+        const std::uint64_t drawn = __atomic_fetch_add(word, one_ticket, __ATOMIC_ACQUIRE);
+        if (serving(drawn) == next_ticket(drawn)) return;
+        return wait_until(
+            fabric_,
+            [&] { return serving(__atomic_load_n(word, __ATOMIC_ACQUIRE)) == next_ticket(drawn); },
+            [&] { return awaited(); });
+    }
+    const std::uint32_t me = fabric_.my_pe + 1;
+    const std::uint32_t previous = update_tail({AtomicOp::swap, 4, me});
+    if (previous == 0) return;
+    mark_node(static_cast<int>(previous) - 1, me);
+    wait_until(
+        fabric_, [&] { return (load(my_node()) & granted) != 0; }, [&] { return awaited(); });
+}
+
+bool Lock::try_acquire() {
+    if (std::uint64_t* word = tickets()) {
+        std::uint64_t seen = __atomic_load_n(word, __ATOMIC_RELAXED);
+        return serving(seen) == next_ticket(seen) &&
+               __atomic_compare_exchange_n(word, &seen, seen + one_ticket, false, __ATOMIC_ACQUIRE,
+                                           __ATOMIC_RELAXED);
+    }
+    return update_tail({AtomicOp::compare_swap, 4, fabric_.my_pe + 1U, 0}) == 0;
+}
+
+void Lock::release() {
+    route_.complete();
+    if (std::uint64_t* word = tickets()) {
+        // When the low half wraps, its carry must not draw a ticket.
+        const bool wraps = serving(__atomic_load_n(word, __ATOMIC_RELAXED)) == UINT32_MAX;
+        __atomic_fetch_add(word, wraps ? 1 - one_ticket : 1, __ATOMIC_SEQ_CST);
+        return;
+    }
+    spml::shm::quiet();
+    const std::uint32_t me = fabric_.my_pe + 1;
+    const auto successor = [&] { return load(my_node()) & ~granted; };
+    if (successor() != 0 || update_tail({AtomicOp::compare_swap, 4, 0, me}) != me) {
+        wait_until(
+            fabric_, [&] { return successor() != 0; },
+            [] { return Awaited{"the next PE in a lock's queue to announce itself"}; });
+    }
+    const std::uint32_t next = successor();
+    __atomic_store_n(&my_node(), 0, __ATOMIC_SEQ_CST);
+    if (next != 0) mark_node(static_cast<int>(next) - 1, granted);
+}
+
+std::uint64_t* Lock::tickets() const {
+    if (word_.segment() >= fabric_.segments_with_cpu_atomics) return nullptr;
+    return reinterpret_cast<std::uint64_t*>(route_.address_of({home, word_}));
+}
+
+std::uint32_t& Lock::my_node() const {
+    return *reinterpret_cast<std::uint32_t*>(fabric_.space.address_of(word_ + node_offset));
+}
+
+std::uint32_t Lock::update_tail(const spml::Atomic& atomic) {
+    std::uint64_t previous = 0;
+    route_.atomic({home, word_}, atomic, &previous);
+    return static_cast<std::uint32_t>(previous);
+}
+
+void Lock::mark_node(int pe, std::uint32_t bits) {
+    route_.atomic({pe, word_ + node_offset}, {AtomicOp::bit_or, 4, bits});
+    if (fabric_.paths.transport != nullptr) fabric_.paths.transport->poll();
+}
+
+Awaited Lock::awaited() const {
+    return {fmt::format("the lock at {}", fmt::ptr(fabric_.space.address_of(word_)))};
+}
+
+}  // namespace isomer::core

@@ -1,0 +1,33 @@
+// First-come, first-served locks in one symmetric long, whose home is PE 0.
+//
+// Where every PE has the word mapped it is a ticket lock: waiters read the home's copy. Otherwise
+// it is an MCS queue, in which each waiter reads only its own copy.
+#pragma once
+
+#include "core/fabric.hpp"
+
+namespace isomer::core {
+
+class Lock {
+public:
+    Lock(const Fabric& fabric, spml::Route& route, spml::Location word)
+        : fabric_(fabric), route_(route), word_(word) {}
+
+    void acquire();
+    bool try_acquire();
+    // Completes the route's operations first.
+    void release();
+
+private:
+    std::uint64_t* tickets() const;
+    std::uint32_t& my_node() const;
+    std::uint32_t update_tail(const spml::Atomic& atomic);
+    void mark_node(int pe, std::uint32_t bits);
+    Awaited awaited() const;
+
+    const Fabric& fabric_;
+    spml::Route& route_;
+    spml::Location word_;
+};
+
+}  // namespace isomer::core

@@ -1,0 +1,9 @@
+core = declare_dependency(
+  link_with: static_library('core',
+    'arguments.cpp', 'board.cpp', 'conditions.cpp', 'context.cpp', 'lock.cpp', 'numbering.cpp',
+    'wait.cpp',
+    dependencies: [spml, public_types],
+    gnu_symbol_visibility: 'inlineshidden',
+  ),
+  dependencies: [spml, public_types],
+)

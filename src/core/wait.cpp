@@ -1,0 +1,39 @@
+#include "core/wait.hpp"
+
+#include <thread>
+
+namespace isomer::core {
+
+bool Waiter::serve() {
+    spml::Transport& transport = *fabric_.paths.transport;
+    const std::uint64_t traffic = transport.traffic();
+    transport.poll();
+    if (transport.traffic() == traffic) return false;
+    backoff_.restart();
+    return true;
+}
+
+// A sleeping waiter leaves the transport to its progress thread, unless it is busy enough for
+// polling to pay.
+void Waiter::doze() {
+    using namespace std::chrono_literals;
+    constexpr auto post_interval = 40ms;
+    constexpr std::uint64_t busy_nap = 4;
+
+    if (const auto now = Backoff::Clock::now(); now >= next_post_) {
+        if (!std::exchange(posted_, true)) fabric_.board.begin_wait();
+        fabric_.board.post(describe_());
+        next_post_ = now + post_interval;
+    }
+    const spml::Transport* transport = fabric_.paths.transport;
+    const std::uint64_t traffic = transport != nullptr ? transport->traffic() : 0;
+    backoff_.pause();
+    if (transport != nullptr && transport->traffic() >= traffic + busy_nap) backoff_.restart();
+}
+
+void after_failed_test(const Fabric& fabric) {
+    if (fabric.paths.transport != nullptr) fabric.paths.transport->poll();
+    if (Backoff::crowded()) std::this_thread::yield();
+}
+
+}  // namespace isomer::core

@@ -1,0 +1,97 @@
+#include "runtime/heap.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "memheap/host_memory.hpp"
+
+namespace isomer::runtime {
+namespace {
+
+using memheap::Allocator;
+
+constexpr std::size_t first_size = 64 * MiB;
+
+}  // namespace
+
+Heap::Heap(memheap::Space& space, coll::Group& world, std::optional<std::size_t> fixed_size,
+           std::size_t host_pes)
+    : space_(space),
+      world_(world),
+      limit_(align_up(fixed_size.value_or(space.layout().heap_reserve), Allocator::granule)),
+      host_pes_(host_pes) {}
+
+void* Heap::allocate(std::size_t size, std::size_t alignment) {
+    if (size > limit_ || alignment > memheap::Space::heap_alignment) return nullptr;
+    alignment = std::max(alignment, Allocator::granule);
+    std::optional<std::size_t> offset = allocator_.allocate(size, alignment);
+    if (!offset && grow_to(allocator_.capacity_for(size, alignment))) {
+        offset = allocator_.allocate(size, alignment);
+    }
+    return offset ? space_.address_of({memheap::heap_segment, *offset}) : nullptr;
+}
+
+void* Heap::reallocate(void* block, std::size_t size) {
+    const std::size_t old_size = size_of(block);
+    const std::size_t offset = offset_of(block);
+    if (size > limit_) return nullptr;
+    if (allocator_.resize(offset, size) ||
+        (allocator_.is_last(offset) && grow_to(offset + align_up(size, Allocator::granule)) &&
+         allocator_.resize(offset, size))) {
+        const std::size_t new_size = size_of(block);
+        if (new_size < old_size) space_.retire(offset + new_size, old_size - new_size);
+        return block;
+    }
+    void* moved = allocate(size, 1);
+    if (moved == nullptr) return nullptr;
+    space_.copy(offset_of(moved), offset, old_size);
+    release(block);
+    return moved;
+}
+
+void Heap::release(void* block) {
+    space_.retire(offset_of(block), size_of(block));
+    allocator_.release(offset_of(block));
+}
+
+std::size_t Heap::size_of(const void* block) const {
+    const std::optional<std::size_t> size = allocator_.size_of(offset_of(block));
+    if (!size) {
+        fail(
+            "ptr {} is not a live allocation: use what shmem_malloc or its like returned, and free "
+            "it once",
+            block);
+    }
+    return *size;
+}
+
+std::size_t Heap::offset_of(const void* block) const {
+    return reinterpret_cast<std::uintptr_t>(block) -
+           reinterpret_cast<std::uintptr_t>(space_.segment(memheap::heap_segment).start);
+}
+
+// Growing by half at a time keeps the number of registrations logarithmic.
+bool Heap::grow_to(std::size_t needed) {
+    if (needed > limit_) return false;
+    const std::size_t wanted = std::min(limit_, std::max({needed, size() / 2 * 3, first_size}));
+    const std::size_t offer = align_down(std::min(wanted, affordable_size()), Allocator::granule);
+    const std::size_t lowest_offer = ~world_.highest(~offer);
+    if (lowest_offer < needed) return false;
+
+    allocator_.grow(lowest_offer);
+    space_.commit_heap(lowest_offer);
+    if (spml::Transport* transport = world_.fabric().paths.transport) transport->heap_grew();
+    return true;
+}
+
+// The size at which every PE on this host could touch all of its heap.
+std::size_t Heap::affordable_size() const {
+    std::size_t resident = space_.file().resident_bytes();
+    space_.file().for_each_touched(
+        0, space_.layout().heap_offset(),
+        [&](std::size_t, std::size_t size) { resident -= std::min(resident, size); });
+    // A sixteenth is left for page tables and for the program's other memory.
+    return resident + memheap::available_memory() / 16 * 15 / host_pes_;
+}
+
+}  // namespace isomer::runtime

@@ -1,0 +1,42 @@
+// Collective allocation. Every PE makes the same calls on the same allocator, so they need to agree
+// only on whether the heap can grow. The callers supply the barriers.
+#pragma once
+
+#include <optional>
+
+#include "coll/group.hpp"
+#include "memheap/allocator.hpp"
+#include "memheap/space.hpp"
+
+namespace isomer::runtime {
+
+class Heap {
+public:
+    Heap(memheap::Space& space, coll::Group& world, std::optional<std::size_t> fixed_size,
+         std::size_t host_pes);
+
+    // These two give null, on every PE, if memory cannot back the request. No size is zero.
+    void* allocate(std::size_t size, std::size_t alignment);
+    void* reallocate(void* block, std::size_t size);
+    void zero(void* block, std::size_t size) const { space_.zero(offset_of(block), size); }
+    void release(void* block);
+    // Throws unless `block` is live.
+    std::size_t size_of(const void* block) const;
+
+    std::size_t used() const { return allocator_.used(); }
+    std::size_t size() const { return allocator_.capacity(); }
+    std::size_t limit() const { return limit_; }
+
+private:
+    std::size_t offset_of(const void* block) const;
+    bool grow_to(std::size_t needed);
+    std::size_t affordable_size() const;
+
+    memheap::Space& space_;
+    coll::Group& world_;
+    std::size_t limit_;
+    std::size_t host_pes_;
+    memheap::Allocator allocator_;
+};
+
+}  // namespace isomer::runtime

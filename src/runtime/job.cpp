@@ -1,0 +1,80 @@
+#include "runtime/job.hpp"
+
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "base/backoff.hpp"
+#include "base/error.hpp"
+#include "memheap/placement.hpp"
+
+namespace isomer::runtime {
+namespace {
+
+template <class Predicate>
+std::vector<int> pes_where(int n_pes, Predicate wanted) {
+    std::vector<int> pes;
+    for (int pe = 0; pe < n_pes; ++pe) {
+        if (wanted(pe)) pes.push_back(pe);
+    }
+    return pes;
+}
+
+void announce(const Job& job) {
+    if (job.fabric.my_pe == 0) {
+        for (const std::string& warning : misspelt_settings(environ)) {
+            fmt::print(stderr, "isomer: {}\n", warning);
+        }
+        if (job.settings.version || job.settings.info) {
+            fmt::print("{} {}, OpenSHMEM {}.{}\n{}", SHMEM_VENDOR_STRING, ISOMER_VERSION,
+                       SHMEM_MAJOR_VERSION, SHMEM_MINOR_VERSION,
+                       job.settings.info ? describe_settings() : "");
+            std::fflush(stdout);
+        }
+    }
+    if (!job.settings.debug) return;
+    for (const std::string& line : job.wiring.explain()) {
+        fmt::print(stderr, "isomer: PE {}: {}\n", job.fabric.my_pe, line);
+    }
+}
+
+}  // namespace
+
+Job::Job(Settings job_settings, bootstrap::Launcher& job_launcher, int thread_level)
+    : settings(std::move(job_settings)),
+      launcher(job_launcher),
+      roster(settings, launcher, thread_level),
+      space(memheap::StaticData::instance(), roster.layout),
+      wiring(settings, launcher, roster, space),
+      board(space, wiring.paths().transport),
+      fabric{launcher.my_pe(),
+             launcher.n_pes(),
+             space,
+             wiring.paths(),
+             wiring.island_of(),
+             wiring.segments_with_cpu_atomics(),
+             board},
+      teams(fabric, slots,
+            pes_where(fabric.n_pes, [&](int pe) { return wiring.mapped().reaches_heap_of(pe); }),
+            pes_where(fabric.n_pes, [&](int pe) { return roster.host_of[pe] == pe; })),
+      active_sets(slots, world(), roster.concurrent_threads),
+      heap(space, world(), settings.symmetric_size, launcher.host_pes().size()),
+      contexts(fabric, teams.world()) {
+    Backoff::set_crowded(roster.crowded);
+    memheap::prefer_local_node(space);
+    announce(*this);
+    // Also joins the hosts, so that the link timeout watches a connection to each.
+    world().sync();
+}
+
+void Job::disconnect() {
+    launcher.set_finalized(true);
+    // Either way no PE is still reading another's memory when that is released.
+    if (fabric.paths.transport != nullptr) {
+        fabric.paths.transport->shut_down();
+    } else {
+        launcher.barrier();
+    }
+}
+
+}  // namespace isomer::runtime

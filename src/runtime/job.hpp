@@ -1,0 +1,40 @@
+// Everything that exists between the first init and the last finalize.
+#pragma once
+
+#include "runtime/active_sets.hpp"
+#include "runtime/contexts.hpp"
+#include "runtime/heap.hpp"
+#include "runtime/teams.hpp"
+#include "runtime/wiring.hpp"
+
+namespace isomer::runtime {
+
+struct Job {
+    // Collective.
+    Job(Settings job_settings, bootstrap::Launcher& job_launcher, int thread_level);
+
+    coll::Group& world() const { return teams.world().group; }
+
+    void barrier_all() {
+        contexts.default_context().route().complete();
+        world().sync();
+    }
+
+    // Collective, after a barrier or a departure. Nothing may be used afterwards.
+    void disconnect();
+
+    Settings settings;
+    bootstrap::Launcher& launcher;
+    Roster roster;
+    memheap::Space space;
+    Wiring wiring;
+    core::Board board;
+    core::Fabric fabric;
+    coll::SlotPool slots;
+    Teams teams;
+    ActiveSets active_sets;
+    Heap heap;
+    Contexts contexts;
+};
+
+}  // namespace isomer::runtime

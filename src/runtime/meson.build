@@ -1,0 +1,9 @@
+runtime = declare_dependency(
+  link_with: static_library('runtime',
+    'active_sets.cpp', 'contexts.cpp', 'endings.cpp', 'heap.cpp', 'job.cpp', 'roster.cpp',
+    'teams.cpp', 'wiring.cpp',
+    dependencies: coll,
+    gnu_symbol_visibility: 'inlineshidden',
+  ),
+  dependencies: coll,
+)

@@ -1,0 +1,116 @@
+#include "runtime/roster.hpp"
+
+#include <isomer/types.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <random>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "coll/slots.hpp"
+#include "memheap/host_memory.hpp"
+
+namespace isomer::runtime {
+namespace {
+
+// The settings that all PEs must have alike.
+constexpr std::array shared_setting_names = {
+    "SHMEM_SYMMETRIC_SIZE", "SHMEM_SHORTCUT", "SHMEM_SPML",   "SHMEM_ATOMICS",
+    "SHMEM_CHECK",          "SHMEM_SHAKE",    "SHMEM_PROFILE"};
+struct SharedSettings {
+    std::uint64_t symmetric_size;
+    std::array<std::uint8_t, shared_setting_names.size() - 1> others;
+
+    explicit SharedSettings(const Settings& settings = {})
+        : symmetric_size(settings.symmetric_size.value_or(SIZE_MAX)),
+          others{settings.shortcut,
+                 static_cast<std::uint8_t>(settings.spml),
+                 static_cast<std::uint8_t>(settings.atomics),
+                 settings.check,
+                 settings.shake.enabled,
+                 !settings.profile.empty()} {}
+
+    // Null if none differs.
+    const char* first_difference(const SharedSettings& other) const {
+        if (symmetric_size != other.symmetric_size) return shared_setting_names[0];
+        const std::size_t index = std::ranges::mismatch(others, other.others).in1 - others.begin();
+        return index < others.size() ? shared_setting_names.at(index + 1) : nullptr;
+    }
+};
+
+using Cpus = std::bitset<512>;  // CPU numbers wrap round, which only blurs an estimate.
+
+struct Card {
+    memheap::FileName file;
+    std::size_t statics_size;
+    std::size_t heap_reserve;
+    std::uint32_t seed;
+    int host;
+    bool variables_shared;
+    bool concurrent_threads;
+    SharedSettings settings{Settings{}};
+    Cpus cpus;
+};
+
+Cpus allowed_cpus() {
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return Cpus().set();
+    Cpus cpus;
+    for (std::size_t cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+        if (CPU_ISSET(cpu, &allowed)) cpus.set(cpu % cpus.size());
+    }
+    return cpus;
+}
+
+std::size_t heap_reserve(const Settings& settings, memheap::Layout layout, std::size_t host_pes) {
+    layout.heap_reserve = settings.symmetric_size.value_or(memheap::installed_memory());
+    const std::size_t reserve = memheap::largest_heap_reserve(layout, host_pes);
+    if (reserve < settings.symmetric_size.value_or(0)) {
+        fail(
+            "SHMEM_SYMMETRIC_SIZE asks for {}, but with {} PEs on this host there is address space "
+            "for about {} each",
+            format_size(layout.heap_reserve), host_pes, format_size(reserve));
+    }
+    return reserve;
+}
+
+}  // namespace
+
+Roster::Roster(const Settings& settings, bootstrap::Launcher& launcher, int thread_level) {
+    const memheap::StaticData& statics = memheap::StaticData::instance();
+    layout = {statics.size(), coll::SlotLayout(launcher.n_pes()).control_size(), 0};
+    const Card mine = {statics.file().name(),
+                       statics.size(),
+                       heap_reserve(settings, layout, launcher.host_pes().size()),
+                       std::random_device()(),
+                       launcher.host_pes()[0],
+                       statics.shared() || launcher.host_pes().size() == 1,
+                       thread_level == SHMEM_THREAD_MULTIPLE,
+                       SharedSettings(settings),
+                       allowed_cpus()};
+    const std::vector<Card> cards = launcher.gather(mine);
+
+    layout.heap_reserve = mine.heap_reserve;
+    seed = cards[0].seed;
+    for (const Card& card : cards) {
+        if (const char* name = mine.settings.first_difference(card.settings)) {
+            fail("{} differs between this PE and PE {}: every PE needs the same value", name,
+                 host_of.size());
+        }
+        host_of.push_back(card.host);
+        layout.statics_size = std::max(layout.statics_size, card.statics_size);
+        layout.heap_reserve = std::min(layout.heap_reserve, card.heap_reserve);
+        variables_shared &= card.variables_shared;
+        concurrent_threads |= card.concurrent_threads;
+    }
+
+    std::size_t rivals = 0;
+    for (const int pe : launcher.host_pes()) {
+        files.push_back(cards[pe].file);
+        rivals += (cards[pe].cpus & mine.cpus).any() ? 1 : 0;
+    }
+    crowded = rivals > mine.cpus.count();
+}
+
+}  // namespace isomer::runtime

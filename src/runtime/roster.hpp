@@ -1,0 +1,26 @@
+// What the PEs tell each other as they start, and what follows from it for the whole job.
+#pragma once
+
+#include <bitset>
+#include <vector>
+
+#include "base/settings.hpp"
+#include "bootstrap/launcher.hpp"
+#include "memheap/space.hpp"
+
+namespace isomer::runtime {
+
+struct Roster {
+    // Collective.
+    Roster(const Settings& settings, bootstrap::Launcher& launcher, int thread_level);
+
+    memheap::Layout layout{};
+    std::vector<int> host_of;              // For each PE, the lowest PE on its host.
+    std::vector<memheap::FileName> files;  // For each PE on this host.
+    bool variables_shared = true;          // By every PE of the job.
+    bool concurrent_threads = false;       // On any PE.
+    bool crowded = false;                  // More PEs want this one's CPUs than there are.
+    std::uint64_t seed = 0;                // Random, and the same on every PE.
+};
+
+}  // namespace isomer::runtime

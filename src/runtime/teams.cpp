@@ -1,0 +1,59 @@
+#include "runtime/teams.hpp"
+
+#include "base/error.hpp"
+
+namespace isomer::runtime {
+
+using core::Numbering;
+
+Teams::Teams(const core::Fabric& fabric, coll::SlotPool& slots, std::vector<int> shared,
+             std::vector<int> leaders)
+    : fabric_(fabric), slots_(slots), teams_(coll::team_slots.end) {
+    const auto predefine = [&](shmem_team_t handle, const Numbering& members) {
+        if (members.rank_of(fabric.my_pe) < 0) return;
+        add(members, {static_cast<int>(slot_of(handle))}, {}, 0);
+    };
+    predefine(SHMEM_TEAM_WORLD, Numbering({0, 1, fabric.n_pes}));
+    predefine(SHMEM_TEAM_SHARED, Numbering::of(std::move(shared)));
+    predefine(SHMEMX_TEAM_HOST_LEADERS, Numbering::of(std::move(leaders)));
+}
+
+const Team* Teams::in_slot(int slot) const {
+    return slot >= 0 && slot < std::ssize(teams_) ? teams_[slot].get() : nullptr;
+}
+
+std::optional<shmem_team_t> Teams::split(Team& parent, core::Triplet ranks,
+                                         shmem_team_config_t config) {
+    const bool member = ranks.index_of(parent.group.rank()) >= 0;
+    const std::optional<coll::Slot> slot = slots_.agree(
+        coll::team_slots, member, [&](std::uint64_t value) { return parent.group.highest(value); });
+    if (!slot) return {};
+    if (!member) return SHMEM_TEAM_INVALID;
+    return add(parent.group.members().subset(ranks), *slot, config, ++serials_);
+}
+
+void Teams::destroy(Team& team) {
+    const coll::Slot slot = team.group.close();
+    teams_[slot.number].reset();
+    slots_.release(slot);
+}
+
+bool Teams::is_predefined(const Team& team) {
+    return slot_of(team.handle) < static_cast<std::size_t>(coll::predefined_slots.end);
+}
+
+shmem_team_t Teams::add(const Numbering& members, coll::Slot slot, shmem_team_config_t config,
+                        std::uintptr_t serial) {
+    auto* handle = reinterpret_cast<shmem_team_t>(serial << slot_bits | (slot.number + 1U));
+    teams_[slot.number] = std::make_unique<Team>(fabric_, members, slot, handle, config);
+    return handle;
+}
+
+void Teams::reject(shmem_team_t handle) const {
+    const std::uintptr_t serial = reinterpret_cast<std::uintptr_t>(handle) >> slot_bits;
+    const bool was_live = serial > 0 && serial <= serials_ && slot_of(handle) < teams_.size();
+    fail("team {} {}: use a predefined team, or one from a split that is still live",
+         fmt::ptr(handle), was_live ? "has been destroyed" : "is not a team");
+}
+
+}  // namespace isomer::runtime
