@@ -1,2 +1,4 @@
 subdir('unit')
 subdir('launcher')
+subdir('conformance')
+subdir('api')

@@ -1,6 +1,6 @@
 api_environment = {
   'TOOLS_FOLDER': meson.project_build_root() / 'src' / 'tools',
-  'LIBRARY': meson.project_build_root() / 'src' / 'libisomer.so',
+  'LIBRARY': libisomer.full_path(),
   'PYTHONDONTWRITEBYTECODE': '1',
 }
 
@@ -8,7 +8,7 @@ foreach name : ['bad_input', 'exports', 'headers', 'memory', 'programs']
   test(name, python,
     args: files('test_@0@.py'.format(name)),
     env: api_environment,
-    depends: [oshcc, oshcxx, oshrun, conformance_programs],
+    depends: [oshcc, oshcxx, oshrun, libisomer, transport_plugins],
     suite: 'api',
     timeout: 300,
   )

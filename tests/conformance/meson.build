@@ -58,6 +58,7 @@ foreach configuration, choices : conformance_configurations
       test('@0@-@1@-@2@'.format(name, configuration, pes), oshrun,
         args: ['-n', pes.to_string(), program],
         env: choices['env'],
+        depends: transport_plugins,
         suite: 'conformance',
         timeout: 120,
       )
@@ -66,6 +67,7 @@ foreach configuration, choices : conformance_configurations
   test('global_exit-' + configuration, oshrun,
     args: ['-n', '3', conformance_program_named['lifecycle'], 'init.global_exit'],
     env: choices['env'],
+    depends: transport_plugins,
     suite: 'conformance',
   )
 endforeach
