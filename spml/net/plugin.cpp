@@ -15,6 +15,8 @@ std::unique_ptr<Link> open_link(Spml which, const LinkOptions& options) {
         // As it loads, UCX would take over the program's handlers for crashes and SIGHUP.
         setenv("UCX_ERROR_SIGNALS", "", 0);
         setenv("UCX_DEBUG_SIGNO", "0", 0);
+        // The plug-in tunes TCP, which a job may well not use.
+        setenv("UCX_WARN_UNUSED_ENV_VARS", "n", 0);
     }
 
     Dl_info library{};

@@ -21,8 +21,7 @@ void set_defaults(const LinkOptions& options) {
     setenv("UCX_TCP_RX_SEG_SIZE", segment_size.c_str(), 0);
     // A blocking connect would hold the worker, and so hide a dead link from the timeout.
     setenv("UCX_TCP_CONN_NB", "y", 0);
-    // The above are unused where TCP is.
-    setenv("UCX_WARN_UNUSED_ENV_VARS", "n", 0);
+
     if (options.one_host) setenv("UCX_NET_DEVICES", "lo", 0);
 }
 
