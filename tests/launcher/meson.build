@@ -2,6 +2,7 @@ launcher_programs = {
   'oshrun': oshrun,
   'oshcc': oshcc,
   'oshcxx': oshcxx,
+  'endings': executable('endings', 'endings.c', dependencies: isomer_dep),
   'pmix_client': executable('pmix_client', 'pmix_client.c', dependencies: [pmix, threads]),
 }
 open_mpi = dependency('ompi-c', include_type: 'system', required: false)
@@ -11,13 +12,14 @@ endif
 
 # The tests in tests/hosts use these two as well.
 launcher_env = environment({'PYTHONPATH': meson.current_source_dir()})
-launcher_depends = []
+launcher_depends = transport_plugins
 foreach name, program : launcher_programs
   launcher_env.set('TEST_' + name.to_upper(), program.full_path())
   launcher_depends += program
 endforeach
 
-foreach name : ['binding', 'options', 'oshcc', 'pmix_server', 'signals', 'streams', 'translation']
+foreach name : ['binding', 'building', 'endings', 'options', 'oshcc', 'pmix_server', 'signals',
+                'streams', 'translation']
   test(name, python, args: files('test_' + name + '.py'),
     env: launcher_env, depends: launcher_depends, suite: 'launcher', timeout: 180)
 endforeach

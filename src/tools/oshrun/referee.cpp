@@ -15,8 +15,8 @@ using namespace std::chrono_literals;
 
 // When every PE gives up, the one that prints the reason may not be the first to exit.
 constexpr auto time_to_explain = 200ms;
-// For the other PEs to flush their streams after shmem_global_exit.
-constexpr auto time_to_flush = 500ms;
+// After shmem_global_exit, for any PE that is slow to flush its streams.
+constexpr auto time_to_flush = 200ms;
 // For the other PEs to follow one that left without finalizing.
 constexpr auto patience = 500ms;
 
