@@ -93,10 +93,12 @@ def inline_definitions() -> Iterator[str]:
 {routine.declaration(relay(routine))};
 ISOMER_INLINE {routine.declaration(routine.name)} {{
     char *mapped;
-    if (isomer_reach(&isomer_inline_v1, {context}, {address}, sizeof *{address}, pe, &mapped))
+    if (isomer_reach(&isomer_inline_v1, {context}, {address}, sizeof *{address}, pe, &mapped)) {{
         {routine.inline}
-    else
+    }} else {{
+        __asm__(".globl {routine.name}");
         {forward(routine, relay(routine))}
+    }}
 }}"""
 
 
