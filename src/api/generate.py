@@ -35,7 +35,8 @@ def prototypes(prefix: str, wanted: Callable[[Routine], bool]) -> Iterator[str]:
             attributes = "ISOMER_DEPRECATED " if routine.deprecated and not prefix else ""
             if routine.name == "shmem_global_exit":
                 attributes += "__attribute__((__noreturn__)) "
-            yield f"{attributes}{routine.declaration(prefix + routine.name)};"
+            label = f' __asm__("{prefix}{routine.symbol}")' if routine.nonstandard else ""
+            yield f"{attributes}{routine.declaration(prefix + routine.name)}{label};"
 
 
 def overloads() -> Iterator[str]:
@@ -109,7 +110,8 @@ def entry_points() -> Iterator[str]:
         yield (f"{routine.declaration('p' + name)} "
                f"{{ {'' if routine.result == 'void' else 'return '}api::{call}; }}")
         attributes = ", noreturn" if name == "shmem_global_exit" else ""
-        yield f'{routine.declaration(name)} __attribute__((weak, alias("p{name}"){attributes}));'
+        yield (f"{routine.declaration(name)} "
+               f'__attribute__((weak, alias("p{routine.symbol}"){attributes}));')
     for routine in INLINED:
         yield f"{routine.declaration(relay(routine))} {{ {forward(routine, routine.name)} }}"
 
@@ -128,7 +130,7 @@ SECTIONS: dict[str, Callable[[], Iterator[str]]] = {
     "inlined_routines": lambda: (f"    differ({routine.name}, p{routine.name}),"
                                  for routine in INLINED),
     "exported_names": lambda: (f"    {name};" for name in [
-        *(prefix + routine.name for routine in ROUTINES for prefix in ("", "p")),
+        *(prefix + routine.symbol for routine in ROUTINES for prefix in ("", "p")),
         *map(relay, INLINED)]),
 }
 

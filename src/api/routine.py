@@ -31,6 +31,12 @@ class Routine:
     inline: str = ""  # A statement that does the work through `mapped`.
     typename: str = ""
     generic: str = ""  # The type-generic name that selects this routine.
+    nonstandard: bool = False
+
+    @property
+    def symbol(self) -> str:
+        """The exported name. Only the specification's routines are exported as shmem_*."""
+        return self.name.replace("shmem_", "shmemx_", 1) if self.nonstandard else self.name
 
     @property
     def arguments(self) -> list[str]:
@@ -53,13 +59,14 @@ class Routine:
 
 def row(signature: str, call: str, *, types: Sequence[str] = (), sizes: Sequence[str] = (),
         context: bool = False, generic: bool = True, deprecated: bool = False,
-        inline: str = "") -> Iterator[Routine]:
+        inline: str = "", nonstandard_types: Sequence[str] = ()) -> Iterator[Routine]:
     """Every routine of one family.
 
     TYPE stands for each of `types`, BYTES for its size, and ALIASED for a form of it that may
     alias any object. `sizes` adds the untyped forms, such as shmem_put32 and shmem_putmem.
     `context` adds the shmem_ctx_ forms; CTX is their context, or the default one. ARGS is every
-    argument after the context.
+    argument after the context. `nonstandard_types` are those of `types` that programs use with
+    this family though the specification does not list them.
     """
     match = re.fullmatch(r"(.*?) ?(\w+)\((.*)\)", " ".join(signature.split()))
     if match is None:
@@ -71,6 +78,7 @@ def row(signature: str, call: str, *, types: Sequence[str] = (), sizes: Sequence
     members = [] if types or sizes else [family]
     for name in types:
         typed = replace(family, name=f"shmem_{name}_{operation}", typename=name,
+                        nonstandard=name in nonstandard_types,
                         generic=family.name if generic and name not in duplicates(types) else "")
         members.append(typed.substituted(TYPE=C_TYPES[name], BYTES=f"sizeof({C_TYPES[name]})",
                                          ALIASED=f"isomer_aliased_{name}"))

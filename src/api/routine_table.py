@@ -10,6 +10,7 @@ BITWISE_AMO = "uint ulong ulonglong int32 int64 uint32 uint64".split()
 STANDARD_AMO = ["int", "long", "longlong", *BITWISE_AMO, "size", "ptrdiff"]
 EXTENDED_AMO = ["float", "double", *STANDARD_AMO]
 BITWISE_REDUCE = [name for name in RMA if name.startswith(("u", "size")) or name[-1].isdigit()]
+SHORT = ["short", "ushort"]
 OLD_AMO = "int long longlong".split()
 OLD_INTEGER = ["short", *OLD_AMO]
 
@@ -140,9 +141,9 @@ def atomics() -> Iterator[Routine]:
                            f"fetch_atomic_nbi{kind}(CALL, CTX, fetch, {arguments})", types=types,
                            context=True)
         if old_name:
-            old_types = [name for name in types if name in (*REAL, *OLD_AMO)]
-            yield from row(f"{result} shmem_{old_name}({parameters})", call, types=old_types,
-                           deprecated=True)
+            newer_types = [name for name in types if name not in (*REAL, *OLD_AMO)]
+            yield from row(f"{result} shmem_{old_name}({parameters})", call, types=types,
+                           nonstandard_types=newer_types, deprecated=True)
 
 
 def signals() -> Iterator[Routine]:
@@ -201,7 +202,7 @@ def collectives() -> Iterator[Routine]:
 
 def synchronization() -> Iterator[Routine]:
     one = "TYPE *ivar, int cmp, TYPE cmp_value"
-    scalar_types = [*STANDARD_AMO, "short", "ushort"]
+    scalar_types = [*STANDARD_AMO, *SHORT]
     yield from row(f"void shmem_wait_until({one})", "wait_for(CALL, ARGS)", types=scalar_types)
     yield from row(f"int shmem_test({one})", "test_for(CALL, ARGS)", types=scalar_types)
     yield from plain("void shmem_wait_until(long *ivar, int cmp, long cmp_value)", "wait_for")
@@ -222,7 +223,7 @@ def synchronization() -> Iterator[Routine]:
                     f"{result} shmem_{verb}_{quantity}{suffix}(TYPE *ivars, size_t nelems, "
                     f"{indices[0]}const int *status, int cmp, {declared})",
                     f"{function}, conditions(ivars, nelems, status, cmp, {passed}){indices[1]})",
-                    types=STANDARD_AMO)
+                    types=scalar_types, nonstandard_types=SHORT)
 
 
 def ordering() -> Iterator[Routine]:

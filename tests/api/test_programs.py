@@ -32,6 +32,9 @@ class Habits(JobTest):
     def test_a_triplet_past_the_end_fails_cleanly(self):
         self.check("triplet_past_the_end")
 
+    def test_old_atomics_and_short_waits_with_types_beyond_the_tables(self):
+        self.check("types_beyond_the_tables")
+
     def test_both_kinds_of_complex(self):
         self.check("both_kinds_of_complex")
 

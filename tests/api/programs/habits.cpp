@@ -95,6 +95,18 @@ void triplet_past_the_end() {
     shmem_finalize();
 }
 
+void types_beyond_the_tables() {
+    static unsigned counter = 5;
+    static short flags[2] = {-1, 3};
+    shmem_init();
+    EXPECT(shmem_uint_fadd(&counter, 2, next()) == 5);
+    EXPECT(shmem_cswap(&counter, 7U, 9U, next()) == 7);
+    EXPECT(shmem_uint32_fetch(&counter, next()) == 9);
+    EXPECT(shmem_short_wait_until_any(flags, 2, nullptr, SHMEM_CMP_GT, 0) == 1);
+    EXPECT(shmem_test_all(flags, 2, nullptr, SHMEM_CMP_LT, short{4}) == 1);
+    shmem_finalize();
+}
+
 void both_kinds_of_complex() {
     static std::complex<double> doubles[4] = {{1, 2}};
     static std::complex<float> floats[3] = {{0, 1}};
@@ -128,6 +140,7 @@ int main(int argc, char** argv) {
         SCENARIO(free_after_finalize),     SCENARIO(small_alignments),
         SCENARIO(broadcast_in_place),      SCENARIO(context_of_an_unconfigured_team),
         SCENARIO(triplet_past_the_end),    SCENARIO(both_kinds_of_complex),
+        SCENARIO(types_beyond_the_tables),
     };
     RUN_NAMED(argv[argc - 1], scenarios);
     return 0;
