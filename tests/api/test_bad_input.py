@@ -2,7 +2,7 @@
 
 import unittest
 
-from jobs import BOTH_WAYS, NETWORK, SHORTCUT, JobTest, build, launch_command, run
+from jobs import BOTH_WAYS, SHORTCUT, JobTest, build, launch_command, run
 
 HUGE = str(1 << 50)
 WRAPS = str((1 << 61) + 1)
@@ -10,9 +10,9 @@ ADDRESS = "{address}"
 
 
 class BadInput(JobTest):
-    def refusal(self, *arguments, pes=2, settings=SHORTCUT):
+    def refusal(self, *arguments, pes=2, settings=SHORTCUT, prefix=()):
         """Gives the message, and the address that the program said it would misuse."""
-        result = run(launch_command(pes, build("mistakes.c"), *arguments), settings)
+        result = run(launch_command(pes, *prefix, build("mistakes.c"), *arguments), settings)
         self.assertEqual(result.returncode, 1, result.stderr)
         self.assertRegex(result.stderr, r"\Aisomer: [^\n]+\n\Z")
         return result.stderr.rstrip(), result.stdout.strip()
@@ -73,8 +73,7 @@ class BadInput(JobTest):
     def test_bad_constant_or_handle(self):
         self.check(("signal_op", "shmem_putmem_signal", "77", "SHMEM_SIGNAL_SET"),
                    ("comparison", "shmem_long_wait_until", "77", "SHMEM_CMP_"),
-                   ("invalid_context", "shmem_ctx_long_p", "SHMEM_CTX_INVALID"),
-                   ("invalid_team", "shmem_team_sync", "SHMEM_TEAM_INVALID"))
+                   ("invalid_context", "shmem_ctx_long_p", "SHMEM_CTX_INVALID"))
 
     def test_call_before_init_or_after_finalize(self):
         for mistake, routine in (("p", "shmem_long_p"), ("put", "shmem_long_put"),
@@ -90,7 +89,8 @@ class BadInput(JobTest):
                                    ("SHMEM_SYMMETRIC_SIZE", "-1G", "512M"),
                                    ("SHMEM_SHORTCUT", "perhaps", "on or off")):
             with self.subTest(name, value=value):
-                message, _ = self.refusal("put", settings=NETWORK | {name: value})
+                # Set behind oshrun's back, or it would refuse before the library could.
+                message, _ = self.refusal("put", prefix=["env", f"{name}={value}"])
                 self.assertRegex(message, f"{name}=.?{value}.*{valid}")
 
     def test_a_fixed_heap_that_memory_cannot_back(self):

@@ -92,6 +92,9 @@ void triplet_past_the_end() {
                                         &team) != 0);
         EXPECT(team == SHMEM_TEAM_INVALID);
     }
+    static int source, dest = 7;
+    EXPECT(shmem_team_sync(team) != 0);
+    EXPECT(shmem_int_sum_reduce(team, &dest, &source, 1) != 0 && dest == 7);
     shmem_finalize();
 }
 

@@ -50,7 +50,6 @@ static volatile size_t wraps = SIZE_MAX / sizeof(long) + 2;
     X(comparison, shmem_long_wait_until(&word, 77, 1)) \
     X(signal_op, shmem_putmem_signal(heap, &word, 8, &signal_word, 1, 77, 0)) \
     X(invalid_context, shmem_ctx_long_p(SHMEM_CTX_INVALID, &word, 1, 0)) \
-    X(invalid_team, shmem_team_sync(SHMEM_TEAM_INVALID)) \
     X(p, shmem_long_p(&word, 1, 0)) \
     X(put, shmem_long_put(&word, unshared, 1, 0)) \
     X(atomic, shmem_long_atomic_inc(&word, 0)) \
