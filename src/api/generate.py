@@ -90,9 +90,10 @@ def inline_definitions() -> Iterator[str]:
     for routine in INLINED:
         context = "ctx" if routine.takes_context else "SHMEM_CTX_DEFAULT"
         address = routine.arguments[routine.takes_context]
+        head = routine.declaration(routine.name).replace("*", "*ISOMER_ROUTINE_POINTER ")
         yield f"""
 {routine.declaration(relay(routine))};
-ISOMER_INLINE {routine.declaration(routine.name)} {{
+ISOMER_ROUTINE {head} {{
     char *mapped;
     if (isomer_reach(&isomer_inline_v1, {context}, {address}, sizeof *{address}, pe, &mapped)) {{
         {routine.inline}
@@ -110,7 +111,7 @@ def entry_points() -> Iterator[str]:
         yield (f"{routine.declaration('p' + name)} "
                f"{{ {'' if routine.result == 'void' else 'return '}api::{call}; }}")
         attributes = ", noreturn" if name == "shmem_global_exit" else ""
-        yield (f"{routine.declaration(name)} "
+        yield (f"{routine.declaration(routine.symbol)} "
                f'__attribute__((weak, alias("p{routine.symbol}"){attributes}));')
     for routine in INLINED:
         yield f"{routine.declaration(relay(routine))} {{ {forward(routine, routine.name)} }}"
