@@ -31,5 +31,6 @@ subdir('src')
 subdir('src/tools')
 
 if get_option('tests')
+  subdir('examples')
   subdir('tests')
 endif

@@ -12,3 +12,15 @@ foreach name, arguments : small_arguments
   program = executable(name, name + '.c', dependencies: isomer_dep)
   example_programs += {name: [program, arguments]}
 endforeach
+
+foreach name, example : example_programs
+  foreach way, shortcut : {'shortcut': 'on', 'network': 'off'}
+    test(name + '-' + way, oshrun,
+      args: ['-n', '3', example[0]] + example[1],
+      env: {'SHMEM_SHORTCUT': shortcut},
+      depends: transport_plugins,
+      suite: 'examples',
+      timeout: 120,
+    )
+  endforeach
+endforeach

@@ -1,0 +1,113 @@
+#include "spml/net/inbox.hpp"
+
+#include <algorithm>
+#include <random>
+
+#include "catch.hpp"
+
+using namespace isomer;
+using namespace isomer::spml;
+using namespace isomer::spml::net;
+
+namespace {
+
+constexpr std::size_t heap_size = 64 * KiB;
+
+Location heap_at(std::size_t offset) { return {memheap::heap_segment, offset}; }
+
+// One PE's receiving end, and hand-made packets for it.
+class Receiving {
+public:
+    Receiving() { space_.commit_heap(heap_size); }
+
+    template <class... Parts>
+    std::vector<std::byte> packet(const Parts&... parts) {
+        std::vector<std::byte> bytes(sizeof(PacketHeader) + (sizeof parts + ...));
+        std::byte* at = write(bytes.data(), PacketHeader{1, 0, 0, 0, position_, 0});
+        ((at = write(at, parts)), ...);
+        position_ += bytes.size() - sizeof(PacketHeader);
+        return bytes;
+    }
+    void deliver(Bytes message) { inbox_.accept(stream, message); }
+    std::uint64_t word(std::size_t offset) const {
+        return Reader({space_.address_of(heap_at(offset)), 8}).read<std::uint64_t>();
+    }
+
+    Stream stream;
+
+private:
+    memheap::Space space_{memheap::StaticData::instance(),
+                          {memheap::StaticData::instance().size(), 64 * KiB, 2 * MiB}};
+    Outbox outbox_{0, 2, 0};
+    Inbox inbox_{space_, outbox_};
+    std::uint64_t position_ = 0;
+};
+
+Record record(RecordKind kind, std::uint32_t size, Location location, AtomicOp op = AtomicOp::add) {
+    return {.kind = kind, .op = op, .size = size, .location = location};
+}
+
+}  // namespace
+
+TEST_CASE_METHOD(Receiving, "packets take effect in the order sent, however they arrive") {
+    constexpr std::uint64_t count = 50;
+    std::vector<std::vector<std::byte>> packets;
+    for (std::uint64_t turn = 0; turn < count; ++turn) {
+        // Each swap succeeds only straight after the one before it.
+        packets.push_back(packet(record(RecordKind::atomic, 8, heap_at(0), AtomicOp::compare_swap),
+                                 turn + 1, turn));
+    }
+    std::shuffle(packets.begin(), packets.end(), std::mt19937(GENERATE(1, 2, 3)));
+    for (const auto& message : packets) deliver(message);
+    CHECK(word(0) == count);
+    CHECK(stream.early.empty());
+}
+
+TEST_CASE_METHOD(Receiving, "the heap's last word can be written") {
+    deliver(packet(record(RecordKind::put, 8, heap_at(heap_size - 8)), std::uint64_t{7}));
+    CHECK(word(heap_size - 8) == 7);
+}
+
+TEST_CASE_METHOD(Receiving, "a malformed record is refused before it touches memory") {
+    constexpr std::uint64_t data = 7;
+    const auto refused = [&](const char* reason, const auto&... parts) {
+        CHECK_THROWS_WITH(deliver(packet(parts...)), ContainsSubstring(reason));
+        CHECK((word(0) == 0 && word(heap_size - 8) == 0));
+    };
+    SECTION("past the committed heap") {
+        refused("outside", record(RecordKind::put, 8, heap_at(heap_size - 4)), data);
+    }
+    SECTION("in no segment") { refused("outside", record(RecordKind::get, 8, {200, 0})); }
+    SECTION("shorter than it says") {
+        refused("early", record(RecordKind::put, 9, heap_at(0)), data);
+    }
+    SECTION("of no kind") { refused("unknown", record(static_cast<RecordKind>(99), 0, {})); }
+    SECTION("an oversized get") { refused("at once", record(RecordKind::get, ~0U, heap_at(0))); }
+    SECTION("a misaligned atomic") {
+        refused("alignment", record(RecordKind::atomic, 8, heap_at(4)), data);
+    }
+    SECTION("an atomic of no width") {
+        refused("width", record(RecordKind::atomic, 0, heap_at(0)), data);
+    }
+    SECTION("a stride past the end") {
+        refused("outside", record(RecordKind::put_strided, 8, heap_at(0)), Stride{2, heap_size},
+                data, data);
+    }
+    SECTION("a stride before the start") {
+        refused("stride", record(RecordKind::put_strided, 8, heap_at(0)), Stride{2, -8}, data,
+                data);
+    }
+    SECTION("a stride that overflows") {
+        refused("stride", record(RecordKind::get_strided, 8, heap_at(0)), Stride{5, INT64_MAX / 2});
+    }
+    SECTION("an answer to nothing") {
+        refused("no request", record(RecordKind::reply, 8, {}), data);
+    }
+}
+
+TEST_CASE_METHOD(Receiving, "a repeated packet is refused") {
+    const auto message = packet(record(RecordKind::atomic, 8, heap_at(0)), std::uint64_t{1});
+    deliver(message);
+    CHECK_THROWS_WITH(deliver(message), ContainsSubstring("twice"));
+    CHECK(word(0) == 1);
+}
