@@ -45,31 +45,57 @@ foreach name, sources : conformance_sources
   conformance_program_named += {name: program}
 endforeach
 
-# Every program runs in each configuration, at each of its numbers of PEs.
+# Every program runs in each configuration: on this host at each of `pes`, and on three test hosts
+# in each of `placements`. The suites `memory_errors` and `data_races` repeat some under sanitizers.
 through_the_network = {'SHMEM_SHORTCUT': 'off', 'UCX_NET_DEVICES': 'lo'}
+placements = {
+  'uneven': ['--host', 'host1:2,host2:1,host3:2'],
+  'round_robin': ['--host', 'host1:2,host2:2,host3:1', '--map-by', 'node'],
+}
 conformance_configurations = {
-  'shortcut': {'pes': [1, 2, 3, 5], 'env': {}},
-  'network': {'pes': [1, 2, 3, 5], 'env': through_the_network},
+  'shortcut': {'pes': [1, 2, 3, 5], 'env': {}, 'sanitized': true},
+  'network': {'pes': [1, 2, 3, 5], 'env': through_the_network, 'sanitized': true},
+  'native': {'pes': [3], 'env': through_the_network + {'SHMEM_RMA': 'native'}, 'sanitized': true},
+  'hosts': {'placements': ['uneven', 'round_robin'], 'env': {}},
+  'hosts_native': {'placements': ['uneven'], 'env': {'SHMEM_RMA': 'native'}},
+  'hosts_device_atomics': {'placements': ['uneven'], 'env': {'SHMEM_ATOMICS': 'device'}},
 }
 
+require_testbed = find_program('../hosts/require_testbed')
+on_three_hosts = [files('../hosts/testbed'), '3', oshrun]
 foreach configuration, choices : conformance_configurations
-  foreach pes : choices['pes']
+  launches = {}
+  foreach pes : choices.get('pes', [])
+    launches += {pes.to_string(): [oshrun, ['-n', pes.to_string()]]}
+  endforeach
+  foreach placement : choices.get('placements', [])
+    launches += {placement: [require_testbed, on_three_hosts + placements[placement]]}
+  endforeach
+
+  foreach launch, command : launches
     foreach name, program : conformance_program_named
-      test('@0@-@1@-@2@'.format(name, configuration, pes), oshrun,
-        args: ['-n', pes.to_string(), program],
+      suites = ['conformance']
+      if choices.get('sanitized', false) and launch == '3'
+        suites += name == 'threads' ? ['memory_errors', 'data_races'] : ['memory_errors']
+      endif
+      test('@0@-@1@-@2@'.format(name, configuration, launch), command[0],
+        args: command[1] + [program],
+        env: choices['env'],
+        depends: transport_plugins,
+        suite: suites,
+        timeout: 300,
+      )
+    endforeach
+    if launch not in ['1', '2', '5']
+      test('global_exit-@0@-@1@'.format(configuration, launch), command[0],
+        args: command[1] + [conformance_program_named['lifecycle'], 'init.global_exit'],
         env: choices['env'],
         depends: transport_plugins,
         suite: 'conformance',
-        timeout: 120,
+        timeout: 60,
       )
-    endforeach
+    endif
   endforeach
-  test('global_exit-' + configuration, oshrun,
-    args: ['-n', '3', conformance_program_named['lifecycle'], 'init.global_exit'],
-    env: choices['env'],
-    depends: transport_plugins,
-    suite: 'conformance',
-  )
 endforeach
 
 test('coverage', python,

@@ -5,5 +5,5 @@ unit_tests = executable('unit_tests',
   # Catch2 takes a minute to optimise.
   override_options: ['optimization=0'],
 )
-test('unit', unit_tests, suite: 'unit', timeout: 120)
+test('unit', unit_tests, suite: ['unit', 'memory_errors'], timeout: 120)
 test('layers', python, args: files('test_layers.py'), suite: 'unit')
