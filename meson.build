@@ -13,6 +13,7 @@ fmt = dependency('fmt', include_type: 'system')
 pmix = dependency('pmix', include_type: 'system')
 ucx = dependency('ucx', include_type: 'system')
 hwloc = dependency('hwloc', include_type: 'system')
+libdw = dependency('libdw', include_type: 'system')
 
 internal_includes = include_directories('.', 'src')
 

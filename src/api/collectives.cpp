@@ -5,6 +5,7 @@ namespace {
 
 using coll::Group;
 using core::Use;
+using Overlap = inspect::Collective::Overlap;
 
 core::Triplet members_of(const Job& job, const ActiveSet& set) {
     const bool has_stride = set.size == 1 || (set.log_stride >= 0 && set.log_stride < 31);
@@ -30,7 +31,10 @@ template <class Collective>
 int over(const Call& call, shmem_team_t team, Collective collective) {
     return guarded(call, [&](Job& job) {
         runtime::Team* found = job.teams.find(team);
-        if (found == nullptr) return -1;
+        if (found == nullptr) {
+            notify(&Observer::use_invalid_team);
+            return -1;
+        }
         collective(job, found->group);
         return 0;
     });
@@ -42,6 +46,7 @@ void over(const Call& call, const ActiveSet& set, Collective collective) {
         const core::Triplet members = members_of(job, set);
         const spml::Location psync = core::symmetric(job.space, "pSync", set.psync,
                                                      SHMEM_SYNC_SIZE * sizeof(long), Use::write);
+        notify(&Observer::use_psync, set.psync);
         job.active_sets.run(members, psync, [&](Group& group) { collective(job, group); });
     });
 }
@@ -52,25 +57,57 @@ coll::Buffers buffers_of(const Job& job, void* dest, std::size_t dest_size, cons
             core::symmetric(job.space, "source", source, source_size, Use::read)};
 }
 
+inspect::Collective folding(Group& group, const char* count_name, std::size_t count,
+                            const void* dest, const void* source, std::size_t size) {
+    return {group,
+            {{{count_name, count}}},
+            size,
+            {"dest", dest, size},
+            {"source", source, size},
+            Overlap::in_place};
+}
+
 void reduce_over(Job& job, Group& group, void* dest, const void* source, std::size_t count,
                  coll::Reduction reduction) {
     const std::size_t size = core::size_in_bytes(count, reduction.element);
+    notify(
+        [&](Observer& o) { o.collective(folding(group, "nreduce", count, dest, source, size)); });
     if (size == 0) return group.sync();
     coll::reduce(group, buffers_of(job, dest, size, source, size), size, reduction.fold());
+}
+
+inspect::Collective exchanging(Group& group, const core::StridedElements& part, const void* dest,
+                               const void* source, const spml::Strided& whole) {
+    inspect::Collective event = {group,
+                                 {{{"nelems", part.count}}},
+                                 whole.block * whole.count,
+                                 {"dest", dest, whole.block, whole.count, whole.dest_stride},
+                                 {"source", source, whole.block, whole.count, whole.source_stride},
+                                 Overlap::none};
+    if (part.dest_stride != 1) event.arguments[1] = {"dst", part.dest_stride};
+    if (part.source_stride != 1) event.arguments[2] = {"sst", part.source_stride};
+    return event;
 }
 
 }  // namespace
 
 void barrier_all(Call call) {
-    guarded(call, [](Job& job) { job.barrier_all(); });
+    guarded(call, [](Job& job) {
+        notify([&](Observer& o) { o.collective({job.world()}); });
+        job.barrier_all();
+    });
 }
 
 void sync_all(Call call) {
-    guarded(call, [](Job& job) { job.world().sync(); });
+    guarded(call, [](Job& job) {
+        notify([&](Observer& o) { o.collective({job.world()}); });
+        job.world().sync();
+    });
 }
 
 void barrier(Call call, ActiveSet set) {
     over(call, set, [](Job& job, Group& group) {
+        notify([&](Observer& o) { o.collective({group}); });
         job.contexts.default_context().route().complete();
         group.sync();
     });
@@ -78,7 +115,10 @@ void barrier(Call call, ActiveSet set) {
 
 template <class Members>
 Outcome<Members> sync(Call call, Members members) {
-    return over(call, members, [](Job& /*job*/, Group& group) { group.sync(); });
+    return over(call, members, [](Job& /*job*/, Group& group) {
+        notify([&](Observer& o) { o.collective({group}); });
+        group.sync();
+    });
 }
 
 template <class Members>
@@ -91,6 +131,14 @@ Outcome<Members> broadcast(Call call, Members members, void* dest, const void* s
                  by_team ? "team" : "active set", group.size() - 1);
         }
         const std::size_t size = core::size_in_bytes(count, element);
+        notify([&](Observer& o) {
+            o.collective({group,
+                          {{{"nelems", count}, {"PE_root", root}}},
+                          root == group.rank() ? size : 0,
+                          {"dest", dest, size},
+                          {"source", source, size},
+                          Overlap::in_place});
+        });
         if (size == 0) return group.sync();
         coll::broadcast(group, buffers_of(job, dest, size, source, size), size, root, by_team);
     });
@@ -102,7 +150,12 @@ Outcome<Members> collect(Call call, Members members, void* dest, const void* sou
     return over(call, members, [&](Job& job, Group& group) {
         const std::size_t size = core::size_in_bytes(count, element);
         if (size > 0) core::symmetric(job.space, "source", source, size, Use::read);
+        notify([&](Observer& o) {
+            o.collective(
+                {group, {}, size, {"dest", dest}, {"source", source, size}, Overlap::any, true});
+        });
         coll::collect(group, source, size, [&](std::size_t total) {
+            notify([&](Observer& o) { o.use_memory({"dest", dest, total}); });
             return core::symmetric(job.space, "dest", dest, total, Use::write);
         });
     });
@@ -113,6 +166,14 @@ Outcome<Members> fcollect(Call call, Members members, void* dest, const void* so
                           std::size_t count, std::size_t element) {
     return over(call, members, [&](Job& job, Group& group) {
         const std::size_t total = core::size_in_bytes(count, element * group.size());
+        notify([&](Observer& o) {
+            o.collective({group,
+                          {{{"nelems", count}}},
+                          count * element,
+                          {"dest", dest, total},
+                          {"source", source, count * element},
+                          Overlap::none});
+        });
         if (total == 0) return group.sync();
         coll::fcollect(group, buffers_of(job, dest, total, source, count * element),
                        count * element);
@@ -123,7 +184,10 @@ template <class Members>
 Outcome<Members> alltoall(Call call, Members members, void* dest, const void* source,
                           const core::StridedElements& part) {
     return over(call, members, [&](Job& job, Group& group) {
-        if (core::size_in_bytes(part.count, part.element * group.size()) == 0) return group.sync();
+        if (core::size_in_bytes(part.count, part.element * group.size()) == 0) {
+            notify([&](Observer& o) { o.collective({group, {{{"nelems", part.count}}}}); });
+            return group.sync();
+        }
         if (part.dest_stride < 1 || part.source_stride < 1) {
             fail("dst {} and sst {} are not valid: each must be at least 1", part.dest_stride,
                  part.source_stride);
@@ -136,6 +200,7 @@ Outcome<Members> alltoall(Call call, Members members, void* dest, const void* so
                             Use::write),
             core::symmetric(job.space, "source", source, shape.block, shape.count,
                             shape.source_stride, Use::read)};
+        notify([&](Observer& o) { o.collective(exchanging(group, part, dest, source, shape)); });
         shape.count = part.count;
         coll::alltoall(group, buffers, shape);
     });
@@ -160,6 +225,9 @@ int scan(Call call, shmem_team_t team, void* dest, const void* source, std::size
          coll::Reduction reduction, coll::Scan kind) {
     return over(call, team, [&](Job& job, Group& group) {
         const std::size_t size = core::size_in_bytes(count, reduction.element);
+        notify([&](Observer& o) {
+            o.collective(folding(group, "nelems", count, dest, source, size));
+        });
         if (size == 0) return group.sync();
         coll::scan(group, buffers_of(job, dest, size, source, size), size, reduction.fold(), kind);
     });

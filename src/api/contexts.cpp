@@ -25,6 +25,7 @@ void ctx_destroy(Call call, shmem_ctx_t ctx) {
             fail("ctx is SHMEM_CTX_DEFAULT: only a context that was created can be destroyed");
         }
         job.contexts.destroy(context_of(job, ctx));
+        notify(&Observer::destroyed, ctx);
     });
 }
 

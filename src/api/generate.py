@@ -114,7 +114,7 @@ def entry_points() -> Iterator[str]:
         yield (f"{routine.declaration(routine.symbol)} "
                f'__attribute__((weak, alias("p{routine.symbol}"){attributes}));')
     for routine in INLINED:
-        yield f"{routine.declaration(relay(routine))} {{ {forward(routine, routine.name)} }}"
+        yield f"RELAY({routine.declaration(relay(routine))}, {routine.name}({', '.join(routine.arguments)}))"
 
 
 SECTIONS: dict[str, Callable[[], Iterator[str]]] = {

@@ -12,6 +12,7 @@
 namespace isomer::api {
 
 using core::Call;
+using inspect::Observer;
 using runtime::Job;
 
 struct Library {
@@ -48,6 +49,16 @@ void notify(void (inspect::Observer::*event)(Parameters...), const Arguments&...
     for (const auto& observer : library.load(std::memory_order_relaxed)->observers) {
         (*observer.*event)(arguments...);
     }
+}
+
+// For an event that takes work to describe: `tell(observer)` runs only if there is one.
+template <class Tell>
+[[gnu::always_inline]] inline void notify(Tell tell) {
+    const inspect::Observers& observers = library.load(std::memory_order_relaxed)->observers;
+    if (observers.empty()) [[likely]] {
+        return;
+    }
+    for (const auto& observer : observers) tell(*observer);
 }
 
 // Runs `body()`, and turns what it throws into a message that ends the job.
@@ -87,7 +98,10 @@ template <class Body>
     });
 }
 
-inline core::Context& context_of(Job& job, shmem_ctx_t ctx) { return job.contexts.find(ctx); }
+inline core::Context& context_of(Job& job, shmem_ctx_t ctx) {
+    notify(&Observer::use_context, ctx);
+    return job.contexts.find(ctx);
+}
 
 // The mapped address of `count` elements on another PE, if a fast path may use it.
 [[gnu::always_inline]] inline bool reach(const isomer_view& view, shmem_ctx_t ctx,

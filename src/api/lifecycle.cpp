@@ -135,6 +135,7 @@ void finalize(Call call) {
     guarded(call, [&](Job& job) {
         // After start_pes, finalizing is optional, so it must meet PEs that simply exit.
         if (last && process.by_start_pes) return runtime::depart(job);
+        notify([&](Observer& o) { o.collective({job.world()}); });
         if (last) job.contexts.quiet_all();
         job.barrier_all();
     });
@@ -165,7 +166,9 @@ bool has_finalized() { return process.pid != 0 && library == nullptr; }
 
 void report(const Call& call, const char* message) noexcept {
     if (process.exiting_globally) end_job();
-    bootstrap::abort_job(fmt::format("{}: {}", call.routine, message));
+    std::string text = fmt::format("{}: {}", call.routine, message);
+    if (library != nullptr) notify([&](Observer& o) { o.explain(call, text); });
+    bootstrap::abort_job(text);
 }
 
 void reject_uninitialized() {

@@ -8,6 +8,7 @@ namespace isomer::api {
 namespace {
 
 core::Lock lock_at(Job& job, long* lock) {
+    notify([&](Observer& o) { o.use_memory({"lock", lock, sizeof *lock}); });
     return {job.fabric, job.contexts.default_context().route(),
             core::symmetric_word(job.space, "lock", lock, sizeof *lock, core::Use::write)};
 }
@@ -15,19 +16,29 @@ core::Lock lock_at(Job& job, long* lock) {
 }  // namespace
 
 void set_lock(Call call, long* lock) {
-    guarded(call, [&](Job& job) { lock_at(job, lock).acquire(); });
+    guarded(call, [&](Job& job) {
+        lock_at(job, lock).acquire();
+        notify(&Observer::locked, lock);
+    });
 }
 
 int test_lock(Call call, long* lock) {
     return guarded(call, [&](Job& job) {
-        if (lock_at(job, lock).try_acquire()) return 0;
+        if (lock_at(job, lock).try_acquire()) {
+            notify(&Observer::locked, lock);
+            return 0;
+        }
         core::after_failed_test(job.fabric);
         return 1;
     });
 }
 
 void clear_lock(Call call, long* lock) {
-    guarded(call, [&](Job& job) { lock_at(job, lock).release(); });
+    guarded(call, [&](Job& job) {
+        core::Lock held = lock_at(job, lock);
+        notify(&Observer::unlocking, lock);
+        held.release();
+    });
 }
 
 }  // namespace isomer::api

@@ -9,9 +9,10 @@ namespace {
 
 // `make` gives the block or null. No PE may use it before every PE has it.
 template <class Make>
-void* collectively(Job& job, Make make) {
+void* collectively(Job& job, std::size_t size, Make make) {
     const std::size_t heap_size = job.heap.size();
     void* block = make();
+    if (block != nullptr) notify(&Observer::allocated, block, size);
     if (job.heap.size() != heap_size) publish_fast_paths();
     job.barrier_all();
     return block;
@@ -22,7 +23,11 @@ void* collectively(Job& job, Make make) {
 void* allocate(Call call, std::size_t alignment, std::size_t size) {
     return guarded(call, [&](Job& job) -> void* {
         if (size == 0 || !std::has_single_bit(alignment)) return nullptr;
-        return collectively(job, [&] { return job.heap.allocate(size, alignment); });
+        notify([&](Observer& o) {
+            o.collective({job.world(),
+                          {{{"size", size}, {alignment > 1 ? "alignment" : nullptr, alignment}}}});
+        });
+        return collectively(job, size, [&] { return job.heap.allocate(size, alignment); });
     });
 }
 
@@ -31,7 +36,10 @@ void* allocate_zeroed(Call call, std::size_t count, std::size_t size) {
         std::size_t total = 0;
         if (__builtin_mul_overflow(count, size, &total)) total = SIZE_MAX;
         if (total == 0) return nullptr;
-        return collectively(job, [&] {
+        notify([&](Observer& o) {
+            o.collective({job.world(), {{{"count", count}, {"size", size}}}});
+        });
+        return collectively(job, total, [&] {
             void* block = job.heap.allocate(total, 1);
             if (block != nullptr) job.heap.zero(block, total);
             return block;
@@ -51,9 +59,17 @@ void* reallocate(Call call, void* block, std::size_t size) {
         return nullptr;
     }
     return guarded(call, [&](Job& job) {
+        notify(&Observer::releasing, block);
         job.heap.size_of(block);
+        notify([&](Observer& o) {
+            o.collective({job.world(), {{{"size", size}}}, 0, {"ptr", block, 1}});
+        });
         job.barrier_all();
-        return collectively(job, [&] { return job.heap.reallocate(block, size); });
+        return collectively(job, size, [&] {
+            void* resized = job.heap.reallocate(block, size);
+            if (resized != nullptr) notify(&Observer::released, block);
+            return resized;
+        });
     });
 }
 
@@ -61,10 +77,13 @@ void release(Call call, void* block) {
     // Static destructors free what finalize has already released.
     if (block == nullptr || has_finalized()) return;
     guarded(call, [&](Job& job) {
-        job.heap.size_of(
-            block);  // A PE with a bad pointer says so, whether or not the others come.
+        notify(&Observer::releasing, block);
+        // A PE with a bad pointer says so, whether or not the others come.
+        job.heap.size_of(block);
+        notify([&](Observer& o) { o.collective({job.world(), {}, 0, {"ptr", block, 1}}); });
         job.barrier_all();
         job.heap.release(block);
+        notify(&Observer::released, block);
     });
 }
 

@@ -3,7 +3,6 @@
 namespace isomer::api {
 
 using core::Use;
-using inspect::Observer;
 using inspect::Transfer;
 
 void put_general(Call call, shmem_ctx_t ctx, void* dest, const void* source, std::size_t count,

@@ -27,6 +27,9 @@ void put_signal(Call call, shmem_ctx_t ctx, void* dest, const void* source, std:
         if (size > 0) {
             data = core::symmetric(job.space, "dest", dest, size, Use::write);
             core::require_pointer("source", source);
+            notify([&](Observer& o) {
+                o.require_apart({"dest", dest, size}, {"sig_addr", signal.address, update.width});
+            });
             notify(&inspect::Observer::transfer,
                    Transfer{Transfer::Kind::put, target, dest, source, {size, 1, 0, 0}});
         }
@@ -41,6 +44,7 @@ void put_signal(Call call, shmem_ctx_t ctx, void* dest, const void* source, std:
 std::uint64_t signal_fetch(Call call, const std::uint64_t* address) {
     return guarded(call, [&](Job& job) {
         core::symmetric_word(job.space, "sig_addr", address, sizeof *address, Use::read);
+        notify([&](Observer& o) { o.use_memory({"sig_addr", address, sizeof *address}); });
         if (job.fabric.paths.transport != nullptr) job.fabric.paths.transport->poll();
         return __atomic_load_n(address, __ATOMIC_ACQUIRE);
     });

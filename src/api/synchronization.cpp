@@ -26,12 +26,13 @@ std::string describe_any(const Conditions& conditions) {
 
 }  // namespace
 
-void validate(Job& job, const Conditions& conditions) {
+void validate(Job& job, const Conditions& conditions, const std::size_t* indices) {
     conditions.validate();
     if (conditions.count == 0) return;
     core::symmetric(job.space, conditions.count == 1 ? "ivar" : "ivars", conditions.variables,
                     core::size_in_bytes(conditions.count, conditions.width), core::Use::read);
     core::require_pointer("cmp_values", conditions.values);
+    notify(&Observer::watch, conditions, indices);
 }
 
 bool find_all_met(Call call, Patience patience, const Conditions& conditions) {
@@ -60,7 +61,7 @@ std::size_t find_any(Call call, Patience patience, const Conditions& conditions)
 std::size_t find_some(Call call, Patience patience, const Conditions& conditions,
                       std::size_t* indices) {
     return guarded(call, [&](Job& job) {
-        validate(job, conditions);
+        validate(job, conditions, indices);
         std::size_t found = 0;
         if (conditions.empty()) return found;
         core::require_pointer("indices", indices);

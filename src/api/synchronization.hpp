@@ -14,7 +14,7 @@ core::Conditions conditions(const T* variables, std::size_t count, const int* st
     return {variables, count, status, cmp, values, value_step, sizeof(T), std::is_signed_v<T>};
 }
 
-void validate(Job& job, const core::Conditions& conditions);
+void validate(Job& job, const core::Conditions& conditions, const std::size_t* indices = nullptr);
 
 bool find_all_met(Call call, Patience patience, const core::Conditions& conditions);
 std::size_t find_any(Call call, Patience patience, const core::Conditions& conditions);

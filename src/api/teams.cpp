@@ -61,7 +61,11 @@ int team_split_strided(Call call, shmem_team_t parent, int start, int stride, in
         *team = SHMEM_TEAM_INVALID;
         Team* found = job.teams.find(parent);
         const core::Triplet ranks = {start, stride, size};
-        if (found == nullptr || !ranks.fits(found->group.size())) return failure;
+        if (found == nullptr) return failure;
+        notify([&](Observer& o) {
+            o.collective({found->group, {{{"start", start}, {"stride", stride}, {"size", size}}}});
+        });
+        if (!ranks.fits(found->group.size())) return failure;
         const auto made = job.teams.split(*found, ranks, chosen_config(config, mask));
         *team = made.value_or(SHMEM_TEAM_INVALID);
         return made ? 0 : failure;
@@ -76,7 +80,9 @@ int team_split_2d(Call call, shmem_team_t parent, int xrange, const shmem_team_c
         core::require_pointer("yaxis_team", column);
         *row = *column = SHMEM_TEAM_INVALID;
         Team* found = job.teams.find(parent);
-        if (found == nullptr || xrange < 1) return failure;
+        if (found == nullptr) return failure;
+        notify([&](Observer& o) { o.collective({found->group, {{{"xrange", xrange}}}}); });
+        if (xrange < 1) return failure;
 
         const int size = found->group.size();
         const int width = std::min(xrange, size);
@@ -106,8 +112,10 @@ void team_destroy(Call call, shmem_team_t team) {
         if (runtime::Teams::is_predefined(*found)) {
             fail("team is predefined: only a team from a split can be destroyed");
         }
+        notify([&](Observer& o) { o.collective({found->group}); });
         job.contexts.destroy_all_of(*found);
         job.teams.destroy(*found);
+        notify(&Observer::destroyed, team);
     });
 }
 

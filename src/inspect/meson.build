@@ -1,8 +1,9 @@
 inspect = declare_dependency(
   link_with: static_library('inspect',
     'observer.cpp',
-    dependencies: runtime,
+    'source_location.cpp',
+    dependencies: [runtime, libdw],
     gnu_symbol_visibility: 'inlineshidden',
   ),
-  dependencies: runtime,
+  dependencies: [runtime, libdw],
 )

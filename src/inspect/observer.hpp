@@ -2,10 +2,13 @@
 // observer, no call takes a fast path, so the fast paths pay nothing for them.
 #pragma once
 
+#include <array>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "core/call.hpp"
+#include "core/conditions.hpp"
 #include "runtime/job.hpp"
 
 namespace isomer::inspect {
@@ -23,6 +26,37 @@ struct Transfer {
     std::size_t size() const { return shape.block * shape.count; }
 };
 
+// The memory that an argument names: `count` blocks, `stride` bytes apart. It may be empty.
+struct Area {
+    const char* name = nullptr;
+    const void* start = nullptr;
+    std::size_t block = 0;
+    std::size_t count = 1;
+    std::ptrdiff_t stride = 0;
+};
+
+// A collective call that is about to start, allocation and team management included. Every member
+// is told of it, so an observer may take steps of its own on the group.
+struct Collective {
+    struct Argument {
+        const char* name = nullptr;  // Null for an unused entry.
+        std::int64_t value = 0;
+
+        Argument() = default;
+        Argument(const char* its_name, std::integral auto its_value)
+            : name(its_name), value(static_cast<std::int64_t>(its_value)) {}
+    };
+    enum class Overlap : std::uint8_t { any, in_place, none };
+
+    coll::Group& group;
+    std::array<Argument, 3> arguments = {};  // Those that all members must pass alike.
+    std::size_t size = 0;                    // The bytes that this PE contributes.
+    Area dest = {};                          // Neither area has been validated yet.
+    Area source = {};
+    Overlap overlap = Overlap::any;  // What is allowed between them.
+    bool ragged = false;  // Members contribute different sizes, so dest's is not yet known.
+};
+
 // Methods are called by whichever thread made the call. They may throw Error to end the job.
 class Observer {
 public:
@@ -31,6 +65,30 @@ public:
     virtual void enter(const core::Call& /*call*/) {}
     virtual void leave(const core::Call& /*call*/) {}
     virtual void transfer(const Transfer& /*transfer*/) {}
+    virtual void collective(const Collective& /*collective*/) {}
+    // Comes before an active set's `collective`, and before the members first meet.
+    virtual void use_psync(const long* /*psync*/) {}
+    // A collective was given SHMEM_TEAM_INVALID, and will return at once.
+    virtual void use_invalid_team() {}
+    // The handle has not been validated yet.
+    virtual void use_context(shmem_ctx_t /*ctx*/) {}
+    // Symmetric memory that the call uses, and that no other event names.
+    virtual void use_memory(const Area& /*area*/) {}
+    virtual void require_apart(const Area& /*one*/, const Area& /*other*/) {}
+    // A wait or a test. `indices` is null unless the routine has that argument.
+    virtual void watch(const core::Conditions& /*conditions*/, const std::size_t* /*indices*/) {}
+
+    virtual void allocated(const void* /*block*/, std::size_t /*size*/) {}
+    virtual void released(const void* /*block*/) {}
+    // The program asks to free or resize `block`, which has not been validated yet.
+    virtual void releasing(const void* /*block*/) {}
+    // Of a team or a context.
+    virtual void destroyed(const void* /*handle*/) {}
+    virtual void locked(const long* /*lock*/) {}
+    virtual void unlocking(const long* /*lock*/) {}
+
+    // An error in `call` is about to end the job. May add to its message.
+    virtual void explain(const core::Call& /*call*/, std::string& /*message*/) {}
     // The argument of shmem_pcontrol.
     virtual void set_level(int /*level*/) {}
     // Collective: every PE has finished, and the job can still communicate.

@@ -1,0 +1,176 @@
+#include "inspect/source_location.hpp"
+
+#include <cxxabi.h>
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <memory>
+#include <mutex>
+
+namespace isomer::inspect {
+namespace {
+
+template <class T>
+using Malloced = std::unique_ptr<T, decltype([](T* memory) { std::free(memory); })>;
+
+std::mutex libdw_mutex;
+
+// The session is never ended: the library still reports after static destructors have run.
+Dwfl_Module* module_at(Dwarf_Addr address) {
+    static const Dwfl_Callbacks callbacks = {dwfl_linux_proc_find_elf, dwfl_standard_find_debuginfo,
+                                             nullptr, nullptr};
+    static Dwfl* const session = dwfl_begin(&callbacks);
+    if (session == nullptr) return nullptr;
+    const auto find = [&]() -> Dwfl_Module* {
+        Dwfl_Module* module = dwfl_addrmodule(session, address);
+        Dwarf_Addr end = 0;
+        dwfl_module_info(module, nullptr, nullptr, &end, nullptr, nullptr, nullptr, nullptr);
+        return address < end ? module : nullptr;
+    };
+    if (Dwfl_Module* known = find()) return known;
+    dwfl_report_begin(session);
+    dwfl_linux_proc_report(session, getpid());
+    dwfl_report_end(session, nullptr, nullptr);
+    return find();
+}
+
+std::string text_of(const char* text) { return text != nullptr ? text : ""; }
+
+std::string demangled(const char* symbol) {
+    std::string name = text_of(symbol);
+    if (!name.starts_with("_Z")) return name;
+    const Malloced<char> plain(abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr));
+    return plain ? plain.get() : name;
+}
+
+// Clang writes no table of the units' addresses, which libdw's own look-up needs.
+Dwarf_Die* unit_at(Dwfl_Module* module, Dwarf_Addr address, Dwarf_Addr& bias) {
+    Dwarf_Die* unit = nullptr;
+    while ((unit = dwfl_module_nextcu(module, unit, &bias)) != nullptr) {
+        if (dwarf_haspc(unit, address - bias) > 0) break;
+    }
+    return unit;
+}
+
+// Adds the functions under `parent` that hold `pc`, outermost first. A lambda's or an OpenMP
+// region's code is described inside a function whose own addresses do not include it.
+void find_functions(Dwarf_Die* parent, Dwarf_Addr pc, std::vector<Dwarf_Die>& functions) {
+    Dwarf_Die child;
+    for (int end = dwarf_child(parent, &child); end == 0; end = dwarf_siblingof(&child, &child)) {
+        const std::size_t before = functions.size();
+        const int tag = dwarf_tag(&child);
+        const bool is_function = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
+        if (is_function && dwarf_haspc(&child, pc) > 0) functions.push_back(child);
+        find_functions(&child, pc, functions);
+        if (functions.size() > before) return;
+    }
+}
+
+Dwarf_Word number_of(Dwarf_Die* entry, unsigned name) {
+    Dwarf_Attribute attribute;
+    Dwarf_Word value = 0;
+    dwarf_formudata(dwarf_attr(entry, name, &attribute), &value);
+    return value;
+}
+
+bool is_our_header(const std::filesystem::path& file) {
+    return file.filename() == "shmem.h" ||
+           (file.parent_path().filename() == "isomer" && file.extension() == ".h");
+}
+
+void add_line(Dwarf_Die* unit, Dwarf_Addr pc, SourceLocation& location) {
+    Dwarf_Line* line = dwarf_getsrc_die(unit, pc);
+    Dwarf_Files* files = nullptr;
+    if (line == nullptr || dwarf_getsrcfiles(unit, &files, nullptr) != 0) return;
+    location.file = text_of(dwarf_linesrc(line, nullptr, nullptr));
+    dwarf_lineno(line, &location.line);
+
+    std::vector<Dwarf_Die> functions;
+    find_functions(unit, pc, functions);
+    for (; functions.size() > 1; functions.pop_back()) {
+        Dwarf_Die* inlined = &functions.back();
+        if (!is_our_header(location.file) && !text_of(dwarf_diename(inlined)).starts_with("shmem_"))
+            break;
+        location.file =
+            text_of(dwarf_filesrc(files, number_of(inlined, DW_AT_call_file), nullptr, nullptr));
+        location.line = static_cast<int>(number_of(inlined, DW_AT_call_line));
+    }
+    if (!functions.empty() && dwarf_diename(&functions.back()) != nullptr) {
+        location.function = dwarf_diename(&functions.back());
+    }
+
+    Dwarf_Attribute attribute;
+    const std::string folder =
+        text_of(dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute))) + '/';
+    if (folder.size() > 1 && location.file.starts_with(folder))
+        location.file.erase(0, folder.size());
+}
+
+}  // namespace
+
+std::string SourceLocation::place() const {
+    if (!file.empty()) return fmt::format("{}:{}", file, line);
+    return fmt::format("{}{}{:#x}", module, module.empty() ? "" : "+", offset);
+}
+
+std::string SourceLocation::text() const {
+    return function.empty() ? place() : fmt::format("{} in {}", place(), function);
+}
+
+SourceLocation locate_call(const void* return_address) {
+    const Dwarf_Addr call = reinterpret_cast<std::uintptr_t>(return_address) - 1;
+    SourceLocation location;
+    location.offset = call;
+    const std::lock_guard lock(libdw_mutex);
+    Dwfl_Module* module = module_at(call);
+    if (module == nullptr) return location;
+
+    Dwarf_Addr bias = 0;
+    dwfl_module_getelf(module, &bias);
+    location.offset -= bias;
+    location.module = std::filesystem::path(dwfl_module_info(module, nullptr, nullptr, nullptr,
+                                                             nullptr, nullptr, nullptr, nullptr))
+                          .filename();
+    location.function = demangled(dwfl_module_addrname(module, call));
+    if (Dwarf_Die* unit = unit_at(module, call, bias)) add_line(unit, call - bias, location);
+    return location;
+}
+
+std::vector<Variable> variables_around(const void* address) {
+    std::vector<Variable> all;
+    const std::lock_guard lock(libdw_mutex);
+    Dwfl_Module* module = module_at(reinterpret_cast<std::uintptr_t>(address));
+    for (int index = dwfl_module_getsymtab(module) - 1; index > 0; --index) {
+        GElf_Sym symbol;
+        GElf_Addr start = 0;
+        const char* name =
+            dwfl_module_getsym_info(module, index, &symbol, &start, nullptr, nullptr, nullptr);
+        if (name == nullptr || GELF_ST_TYPE(symbol.st_info) != STT_OBJECT || symbol.st_size == 0)
+            continue;
+        // GCC numbers a C function's static variables: "count.0".
+        const std::string plain = demangled(name);
+        const std::size_t dot = plain.find_last_not_of("0123456789");
+        all.push_back(
+            {start, symbol.st_size,
+             dot != std::string::npos && plain[dot] == '.' ? plain.substr(0, dot) : plain});
+    }
+    std::ranges::sort(all, {}, &Variable::start);
+
+    std::vector<Variable> disjoint;
+    for (Variable& next : all) {
+        if (disjoint.empty() || next.start >= disjoint.back().start + disjoint.back().size) {
+            disjoint.push_back(std::move(next));
+        } else {
+            Variable& last = disjoint.back();
+            last.size = std::max(last.size, next.start + next.size - last.start);
+        }
+    }
+    return disjoint;
+}
+
+}  // namespace isomer::inspect
