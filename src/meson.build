@@ -19,3 +19,4 @@ foreach name, plugin : transports
 endforeach
 
 isomer_dep = declare_dependency(link_with: libisomer, dependencies: headers)
+meson.override_dependency('isomer', isomer_dep)

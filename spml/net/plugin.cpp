@@ -3,14 +3,29 @@
 #include <dlfcn.h>
 
 #include <cstdlib>
-#include <filesystem>
 
 #include "base/error.hpp"
 
 namespace isomer::spml::net {
+namespace {
+
+const char* name_of(Spml which) { return which == Spml::ucx ? "ucx" : "ofi"; }
+
+}  // namespace
 
 std::unique_ptr<Link> open_link(Spml which, const LinkOptions& options) {
-    const char* name = which == Spml::ucx ? "ucx" : "ofi";
+    Dl_info library{};
+    dladdr(reinterpret_cast<void*>(&open_link), &library);
+    return open_link_in(std::filesystem::path(library.dli_fname).parent_path(), which, options);
+}
+
+std::filesystem::path plugin_file(const std::filesystem::path& library_folder, Spml which) {
+    return library_folder / fmt::format("libisomer-{}.so", name_of(which));
+}
+
+std::unique_ptr<Link> open_link_in(const std::filesystem::path& library_folder, Spml which,
+                                   const LinkOptions& options) {
+    const char* name = name_of(which);
     if (which == Spml::ucx) {
         // As it loads, UCX would take over the program's handlers for crashes and SIGHUP.
         setenv("UCX_ERROR_SIGNALS", "", 0);
@@ -19,10 +34,7 @@ std::unique_ptr<Link> open_link(Spml which, const LinkOptions& options) {
         setenv("UCX_WARN_UNUSED_ENV_VARS", "n", 0);
     }
 
-    Dl_info library{};
-    dladdr(reinterpret_cast<void*>(&open_link), &library);
-    const std::filesystem::path path = std::filesystem::path(library.dli_fname)
-                                           .replace_filename(fmt::format("libisomer-{}.so", name));
+    const std::filesystem::path path = plugin_file(library_folder, which);
     if (!std::filesystem::exists(path)) {
         fail("SHMEM_SPML={} needs {}, which is not part of this install", name, path.string());
     }

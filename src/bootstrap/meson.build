@@ -1,6 +1,6 @@
 bootstrap = declare_dependency(
   link_with: static_library('bootstrap',
-    'launcher.cpp', 'pmix.cpp', 'singleton.cpp',
+    'launcher.cpp', pmix.found() ? 'pmix.cpp' : 'without_pmix.cpp', 'singleton.cpp',
     dependencies: [base, pmix],
     gnu_symbol_visibility: 'inlineshidden',
   ),

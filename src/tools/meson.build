@@ -1,27 +1,19 @@
 tools_common = declare_dependency(
-  link_with: static_library('tools_common', 'common/command.cpp', dependencies: base),
+  link_with: static_library('tools_common', 'common/command.cpp', 'common/layout.cpp',
+    cpp_args: [
+      '-DISOMER_SOURCE_ROOT="@0@"'.format(meson.project_source_root()),
+      '-DISOMER_BUILD_ROOT="@0@"'.format(meson.project_build_root()),
+      '-DISOMER_INCLUDE_FROM_BIN="@0@"'.format(relative_folders['includedir_from_bindir']),
+      '-DISOMER_LIB_FROM_BIN="@0@"'.format(relative_folders['libdir_from_bindir']),
+    ],
+    dependencies: base,
+  ),
   dependencies: base,
 )
+cli11 = dependency('CLI11', include_type: 'system')
 
-# Installed folders are relative to the executable's own, so that an install can be moved.
-install_folders = {}
-foreach option : ['includedir', 'libdir']
-  install_folders += {option: run_command(python, '-c',
-    'import os, sys; print(os.path.relpath(*sys.argv[1:]), end="")',
-    get_option('prefix') / get_option(option), get_option('prefix') / get_option('bindir'),
-    check: true).stdout()}
-endforeach
-
-compiler_wrapper = static_library('compiler_wrapper',
-  'oshcc/layout.cpp', 'oshcc/linking.cpp', 'oshcc/wrapper.cpp',
-  cpp_args: [
-    '-DISOMER_SOURCE_ROOT="@0@"'.format(meson.project_source_root()),
-    '-DISOMER_BUILD_ROOT="@0@"'.format(meson.project_build_root()),
-    '-DISOMER_INCLUDE_FROM_BIN="@0@"'.format(install_folders['includedir']),
-    '-DISOMER_LIB_FROM_BIN="@0@"'.format(install_folders['libdir']),
-  ],
-  dependencies: tools_common,
-)
+compiler_wrapper = static_library('compiler_wrapper', 'oshcc/linking.cpp', 'oshcc/wrapper.cpp',
+  dependencies: tools_common)
 oshcc = executable('oshcc', 'oshcc/main_c.cpp',
   link_with: compiler_wrapper, dependencies: tools_common, install: true)
 oshcxx = executable('oshc++', 'oshcc/main_cxx.cpp',
@@ -30,11 +22,27 @@ foreach alias : ['oshcxx', 'oshCC']
   install_symlink(alias, pointing_to: 'oshc++', install_dir: get_option('bindir'))
 endforeach
 
+binding = static_library('binding', 'oshrun/binding.cpp', dependencies: [tools_common, hwloc])
 oshrun = executable('oshrun',
-  'oshrun/allocation.cpp', 'oshrun/binding.cpp', 'oshrun/environment.cpp', 'oshrun/hand_off.cpp',
+  'oshrun/allocation.cpp', 'oshrun/environment.cpp', 'oshrun/hand_off.cpp',
   'oshrun/hosts.cpp', 'oshrun/launcher.cpp', 'oshrun/line_sink.cpp', 'oshrun/local_job.cpp',
   'oshrun/main.cpp', 'oshrun/options.cpp', 'oshrun/output.cpp', 'oshrun/pmix_server.cpp',
   'oshrun/processes.cpp', 'oshrun/referee.cpp', 'oshrun/signals.cpp', 'oshrun/translation.cpp',
-  dependencies: [tools_common, pmix, hwloc, dependency('CLI11', include_type: 'system')],
+  link_with: binding,
+  dependencies: [tools_common, pmix, hwloc, cli11],
   install: true,
 )
+meson.override_find_program('oshrun', oshrun)
+
+oshinfo = executable('oshinfo', 'oshinfo/main.cpp', 'oshinfo/sections.cpp',
+  link_with: binding,
+  dependencies: [tools_common, public_types, spml, hwloc],
+  install: true,
+)
+
+install_data('completion.bash',
+  rename: 'oshrun', install_dir: get_option('datadir') / 'bash-completion' / 'completions')
+foreach name : ['oshcc', 'oshc++', 'oshinfo']
+  install_symlink(name,
+    pointing_to: 'oshrun', install_dir: get_option('datadir') / 'bash-completion' / 'completions')
+endforeach

@@ -8,7 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "tools/oshcc/layout.hpp"
+#include "tools/common/layout.hpp"
 #include "tools/oshcc/linking.hpp"
 
 namespace isomer::oshcc {

@@ -3,7 +3,7 @@
 
 #include "tools/common/command.hpp"
 
-namespace isomer::oshcc {
+namespace isomer {
 
 struct Layout {
     Words include_folders;
@@ -12,4 +12,4 @@ struct Layout {
 
 Layout find_layout(const std::filesystem::path& own_executable);
 
-}  // namespace isomer::oshcc
+}  // namespace isomer

@@ -1,6 +1,6 @@
-#include "tools/oshcc/layout.hpp"
+#include "tools/common/layout.hpp"
 
-namespace isomer::oshcc {
+namespace isomer {
 
 Layout find_layout(const std::filesystem::path& own_executable) {
     const std::filesystem::path folder = own_executable.parent_path();
@@ -13,4 +13,4 @@ Layout find_layout(const std::filesystem::path& own_executable) {
             (folder / ISOMER_LIB_FROM_BIN).lexically_normal()};
 }
 
-}  // namespace isomer::oshcc
+}  // namespace isomer

@@ -1,0 +1,21 @@
+# Installed files find each other by relative paths, so that an install can be moved.
+relative_folders = {}
+foreach pair : [['includedir', 'bindir'], ['libdir', 'bindir'], ['includedir', 'libdir'], ['bindir', 'libdir']]
+  relative_folders += {'_from_'.join(pair): run_command(python, '-c',
+    'import os, sys; print(os.path.relpath(*sys.argv[1:]), end="")',
+    get_option('prefix') / get_option(pair[0]), get_option('prefix') / get_option(pair[1]),
+    check: true).stdout()}
+endforeach
+
+package_facts = relative_folders + {
+  'version': meson.project_version(),
+  'soversion': meson.project_version().split('.')[0],
+}
+foreach file, folder : {
+  'isomer.pc': 'pkgconfig',
+  'IsomerConfig.cmake': 'cmake/Isomer',
+  'IsomerConfigVersion.cmake': 'cmake/Isomer',
+}
+  configure_file(input: file + '.in', output: file, configuration: package_facts,
+    install_dir: get_option('libdir') / folder)
+endforeach
