@@ -3,3 +3,6 @@ subdir('launcher')
 subdir('conformance')
 subdir('api')
 subdir('bench')
+if get_option('b_sanitize') == 'none'  # Its programs are built with plain flags.
+  subdir('ecosystem')
+endif

@@ -1,0 +1,14 @@
+ecosystem_env = {
+  'BUILD_FOLDER': meson.project_build_root(),
+  'SETTINGS_PAGE': settings_page.full_path(),
+  'VERSION': meson.project_version(),
+  'PYTHONDONTWRITEBYTECODE': '1',
+}
+everything_installed = [
+  libisomer, transport_plugins, oshcc, oshcxx, oshinfo, oshrun, settings_manual, generated_headers,
+]
+
+foreach name : ['abi', 'discovery', 'loading', 'manual', 'mpi', 'oshinfo', 'profiling_tools']
+  test(name, python, args: files('test_@0@.py'.format(name)),
+    env: ecosystem_env, depends: everything_installed, suite: 'ecosystem', timeout: 300)
+endforeach
