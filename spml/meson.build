@@ -16,3 +16,15 @@ if ucx.found()
     'library': [ucx, dependency('ucx-ucs', include_type: 'system')],
   }}
 endif
+
+libfabric = dependency('libfabric', version: '>=1.15', required: get_option('ofi'),
+  include_type: 'system',
+)
+if libfabric.found()
+  transports += {'ofi': {
+    'sources': files('ofi/device.cpp', 'ofi/link.cpp', 'ofi/provider.cpp', 'ofi/sender.cpp',
+      'ofi/transfer.cpp', 'ofi/worker.cpp',
+    ),
+    'library': [libfabric],
+  }}
+endif

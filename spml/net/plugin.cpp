@@ -32,6 +32,9 @@ std::unique_ptr<Link> open_link_in(const std::filesystem::path& library_folder, 
         setenv("UCX_DEBUG_SIGNO", "0", 0);
         // The plug-in tunes TCP, which a job may well not use.
         setenv("UCX_WARN_UNUSED_ENV_VARS", "n", 0);
+    } else {
+        // So would the PSM library, which Debian's libfabric loads.
+        setenv("IPATH_NO_BACKTRACE", "1", 0);
     }
 
     const std::filesystem::path path = plugin_file(library_folder, which);

@@ -1,0 +1,49 @@
+#include "spml/ofi/provider.hpp"
+#include "spml/ofi/transfer.hpp"
+#include "spml/ofi/worker.hpp"
+
+namespace isomer::spml::ofi {
+namespace {
+
+class OfiLink final : public Link {
+public:
+    explicit OfiLink(const LinkOptions& options)
+        : provider_(choose_provider(options)),
+          first_device_(std::make_shared<Device>(*provider_)),
+          // No provider promises that its atomics are atomic against the CPU's.
+          has_atomics_(options.device_atomics && has_every_atomic(*first_device_)) {}
+
+    std::unique_ptr<Worker> open_worker(Receiver& receiver) override {
+        const bool first = !first_device_taken_.exchange(true);
+        return ofi::open_worker(first ? first_device_ : std::make_shared<Device>(*provider_),
+                                receiver);
+    }
+
+    std::string register_segment(const memheap::Segment& segment) override {
+        const RemoteKey key = first_device_->expose({segment.start, segment.size});
+        return {reinterpret_cast<const char*>(&key), sizeof key};
+    }
+
+    bool offloads_rma() const override { return !emulates_rma(*provider_); }
+    bool has_atomics() const override { return has_atomics_; }
+
+    std::string description() const override {
+        return fmt::format("libfabric {}.{} ({} on {})", FI_MAJOR(fi_version()),
+                           FI_MINOR(fi_version()), provider_->fabric_attr->prov_name,
+                           provider_->domain_attr->name);
+    }
+
+private:
+    Owned<fi_info> provider_;
+    std::shared_ptr<Device> first_device_;
+    std::atomic<bool> first_device_taken_ = false;
+    bool has_atomics_;
+};
+
+}  // namespace
+
+extern "C" [[gnu::visibility("default")]] Link* isomer_open_link(const LinkOptions& options) {
+    return new OfiLink(options);
+}
+
+}  // namespace isomer::spml::ofi
