@@ -37,7 +37,7 @@ static inline size_t peak_memory(void) {
     char line[256];
     size_t kibibytes = 0;
     while (fgets(line, sizeof line, status)) {
-        if (strncmp(line, "VmHWM:", 6) == 0) kibibytes = strtoul(line + 6, NULL, 10);
+        if (strncmp(line, "VmHWM:", 6) == 0) kibibytes = (size_t)atol(line + 6);
     }
     fclose(status);
     EXPECT(kibibytes > 0);
