@@ -9,11 +9,15 @@ add_project_arguments('-DISOMER_VERSION="@0@"'.format(meson.project_version()), 
 cpp = meson.get_compiler('cpp')
 python = find_program('python3')
 threads = dependency('threads')
-fmt = dependency('fmt', include_type: 'system')
-pmix = dependency('pmix', include_type: 'system', required: get_option('pmix'))
+whole = not get_option('unit_tests_only')
+fmt = dependency('fmt', include_type: 'system', required: whole)
+if not fmt.found()  # Debian's cross compilers see the build machine's headers.
+  fmt = declare_dependency(compile_args: '-DFMT_HEADER_ONLY')
+endif
+pmix = dependency('pmix', include_type: 'system', required: whole)
 ucx = dependency('ucx', include_type: 'system', required: get_option('ucx'))
-hwloc = dependency('hwloc', include_type: 'system', required: pmix.found())
-libdw = dependency('libdw', include_type: 'system')
+hwloc = dependency('hwloc', include_type: 'system', required: whole)
+libdw = dependency('libdw', include_type: 'system', required: whole)
 
 internal_includes = include_directories('.', 'src')
 
@@ -28,12 +32,14 @@ subdir('src/coll')
 subdir('src/runtime')
 subdir('src/inspect')
 subdir('src/api')
+if not whole
+  subdir('tests/unit')
+  subdir_done()
+endif
 subdir('src')
 subdir('packaging')
-if pmix.found()
-  subdir('src/tools')
-  subdir('docs/man')
-endif
+subdir('src/tools')
+subdir('docs/man')
 
 if get_option('tests')
   subdir('examples')

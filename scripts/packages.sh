@@ -11,7 +11,7 @@ build_needs=(
 test_needs=(
     catch2:lib=catch2 libfabric-dev:lib=libfabric openmpi-bin:mpirun libopenmpi-dev:lib=ompi-c
     clang:clang cmake:cmake make:make iproute2:ip util-linux:unshare procps:ps binutils:nm
-    hwloc:hwloc-calc
+    hwloc:hwloc-calc groff-base:groff bash-completion:/usr/share/bash-completion/bash_completion
 )
 lint_needs=(
     clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck flake8:flake8 mypy:mypy

@@ -1,10 +1,11 @@
+// For -Dunit_tests_only.
 #include "base/error.hpp"
 #include "bootstrap/launcher.hpp"
 
 namespace isomer::bootstrap {
 
 std::unique_ptr<Launcher> connect_pmix() {
-    fail("a launcher started this program, but the library was built with -Dpmix=disabled");
+    fail("this build has no PMIx, so it cannot join a launcher's job");
 }
 
 }  // namespace isomer::bootstrap
