@@ -1,5 +1,6 @@
 subdir('unit')
 subdir('launcher')
+subdir('hosts')
 subdir('conformance')
 subdir('api')
 subdir('bench')

@@ -12,7 +12,7 @@
 namespace isomer::oshrun {
 namespace {
 
-// For a launcher to end its PEs and daemons after SIGTERM.
+// For a launcher to end its PEs and daemons when told to. One that has hung is then killed.
 constexpr std::chrono::seconds time_to_clean_up{10};
 
 pid_t start(const Words& command, const Signals& signals) {
@@ -51,16 +51,23 @@ int hand_off(const Options& options, const JobEnvironment& environment, const La
     Clock::time_point deadline =
         environment.time_limit ? Clock::now() + *environment.time_limit : never;
     std::optional<Verdict> ending;
+    bool told_to_end = false;
     int status = 0;
     while (waitpid(pid, &status, WNOHANG) == 0) {
         if (Clock::now() >= deadline) {
-            kill(pid, ending ? SIGKILL : SIGTERM);
-            ending = timed_out(*options.timeout);
+            kill(pid, told_to_end ? SIGKILL : SIGTERM);
+            if (!std::exchange(told_to_end, true)) ending = timed_out(*options.timeout);
             deadline = Clock::now() + time_to_clean_up;
         }
         std::array<pollfd, 1> sources = {{{signals.descriptor(), POLLIN, 0}}};
         poll_until(sources, deadline);
-        while (const auto info = signals.next()) forward(*info, pid);
+        while (const auto info = signals.next()) {
+            forward(*info, pid);
+            if (asks_to_end(static_cast<int>(info->ssi_signo)) &&
+                !std::exchange(told_to_end, true)) {
+                deadline = Clock::now() + time_to_clean_up;
+            }
+        }
     }
     if (ending) {
         fmt::print(stderr, "{}\n", ending->message);
