@@ -7,3 +7,6 @@ subdir('bench')
 if get_option('b_sanitize') == 'none'  # Its programs are built with plain flags.
   subdir('ecosystem')
 endif
+if libfabric.found()
+  subdir('ofi')
+endif

@@ -1,0 +1,36 @@
+// libfabric's tcp provider, made to demand what RDMA hardware does and to hold the link to it.
+//
+// The test is linked with --wrap for fi_getinfo and fi_fabric. Data still moves through tcp, on
+// loopback. All the links of a test are in one process.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+namespace strict {
+
+struct Demands {
+    int mr_mode = 0;
+    std::size_t max_msg_size = 0;  // Zero keeps tcp's, here and below.
+    std::size_t iov_limit = 0;
+    unsigned refuse_every = 0;  // Every such call gets -FI_EAGAIN.
+    bool wait_objects = true;
+    const char* error_text = nullptr;  // The provider's own words for any failed transfer.
+};
+
+struct Record {
+    std::vector<std::string> violations;
+    std::size_t refusals = 0;
+    std::size_t writes = 0;
+    std::size_t injected_writes = 0;
+    std::size_t reads = 0;
+    const void* last_source = nullptr;  // Of a write.
+    std::size_t descriptors_checked = 0;
+    std::size_t open_registrations = 0;
+};
+
+inline Demands demands;
+inline Record record;
+
+}  // namespace strict
