@@ -10,6 +10,9 @@ constexpr std::size_t most_operations = 1024;
 // Larger writes gain nothing from sharing a message.
 constexpr std::size_t largest_packed_write = 512;
 
+// One operation for each block would cost far more than the target's CPU does.
+bool many_small_blocks(const Strided& shape) { return shape.count >= 256 && shape.block <= 64; }
+
 // A link offers neither `fetch` nor `set`.
 Atomic in_link_terms(Atomic atomic) {
     if (atomic.op == AtomicOp::fetch) return {AtomicOp::add, atomic.width, 0};
@@ -52,7 +55,9 @@ void NativeChannel::get(void* dest, Target source, std::size_t size, Completion 
 }
 
 void NativeChannel::put_strided(Target dest, const void* source, const Strided& shape) {
-    if (packs(shape.block)) return packed_.put_strided(dest, source, shape);
+    if (packs(shape.block) || many_small_blocks(shape)) {
+        return packed_.put_strided(dest, source, shape);
+    }
     for (std::ptrdiff_t i = 0; i < static_cast<std::ptrdiff_t>(shape.count); ++i) {
         put(dest + i * shape.dest_stride,
             static_cast<const std::byte*>(source) + i * shape.source_stride, shape.block,
@@ -62,6 +67,7 @@ void NativeChannel::put_strided(Target dest, const void* source, const Strided& 
 }
 
 void NativeChannel::get_strided(void* dest, Target source, const Strided& shape) {
+    if (many_small_blocks(shape)) return packed_.get_strided(dest, source, shape);
     for (std::ptrdiff_t i = 0; i < static_cast<std::ptrdiff_t>(shape.count); ++i) {
         get(static_cast<std::byte*>(dest) + i * shape.dest_stride, source + i * shape.source_stride,
             shape.block, Completion::at_quiet);
