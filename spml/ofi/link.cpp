@@ -1,3 +1,5 @@
+#include <mutex>
+
 #include "spml/ofi/provider.hpp"
 #include "spml/ofi/transfer.hpp"
 #include "spml/ofi/worker.hpp"
@@ -9,18 +11,17 @@ class OfiLink final : public Link {
 public:
     explicit OfiLink(const LinkOptions& options)
         : provider_(choose_provider(options)),
-          first_device_(std::make_shared<Device>(*provider_)),
           // No provider promises that its atomics are atomic against the CPU's.
-          has_atomics_(options.device_atomics && has_every_atomic(*first_device_)) {}
+          has_atomics_(options.device_atomics && has_every_atomic(*first_device())) {}
 
     std::unique_ptr<Worker> open_worker(Receiver& receiver) override {
         const bool first = !first_device_taken_.exchange(true);
-        return ofi::open_worker(first ? first_device_ : std::make_shared<Device>(*provider_),
+        return ofi::open_worker(first ? first_device() : std::make_shared<Device>(*provider_),
                                 receiver);
     }
 
     std::string register_segment(const memheap::Segment& segment) override {
-        const RemoteKey key = first_device_->expose({segment.start, segment.size});
+        const RemoteKey key = first_device()->expose({segment.start, segment.size});
         return {reinterpret_cast<const char*>(&key), sizeof key};
     }
 
@@ -34,7 +35,15 @@ public:
     }
 
 private:
+    // A device listens, so a link that is only asked to describe itself opens none.
+    const std::shared_ptr<Device>& first_device() {
+        std::call_once(first_device_opened_,
+                       [&] { first_device_ = std::make_shared<Device>(*provider_); });
+        return first_device_;
+    }
+
     Owned<fi_info> provider_;
+    std::once_flag first_device_opened_;
     std::shared_ptr<Device> first_device_;
     std::atomic<bool> first_device_taken_ = false;
     bool has_atomics_;

@@ -4,7 +4,7 @@ import os
 import re
 import unittest
 
-from install import LIBRARY, OSHINFO, VERSION, InstallTest, installed, output, run
+from install import LIBRARY, OSHINFO, PROGRAMS, VERSION, InstallTest, build, installed, output, run
 
 HEADINGS = ["Transports", "Topology", "Settings"]
 
@@ -28,6 +28,11 @@ class Oshinfo(InstallTest):
     def test_devices(self):
         self.assertRegex(output(OSHINFO, "--transports", env={"UCX_TLS": "tcp"}),
                          r"ucx +UCX [\d.]+ \(tcp/lo\), without RDMA")
+
+    def test_it_never_listens(self):
+        guard = build("no_listening.so", "-shared", "-fPIC", PROGRAMS / "no_listening.c")
+        result = run(OSHINFO, env={"LD_PRELOAD": str(guard)})
+        self.assertEqual((result.returncode, result.stderr), (0, ""))
 
     def test_a_transport_that_cannot_be_used_says_why(self):
         self.assertRegex(output(OSHINFO, "--transports", env={"UCX_TLS": "nonesuch"}),
