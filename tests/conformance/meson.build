@@ -60,6 +60,14 @@ conformance_configurations = {
   'hosts_native': {'placements': ['uneven'], 'env': {'SHMEM_RMA': 'native'}},
   'hosts_device_atomics': {'placements': ['uneven'], 'env': {'SHMEM_ATOMICS': 'device'}},
 }
+if libfabric.found()
+  over_libfabric = {'SHMEM_SPML': 'ofi', 'FI_PROVIDER': 'tcp'}
+  conformance_configurations += {
+    'ofi': {'placements': ['uneven'], 'env': over_libfabric},
+    'ofi_native': {'placements': ['uneven'], 'env': over_libfabric + {'SHMEM_RMA': 'native'}},
+    'ofi_device_atomics': {'pes': [2], 'env': over_libfabric + {'SHMEM_ATOMICS': 'device'}},
+  }
+endif
 
 require_testbed = find_program('../hosts/require_testbed')
 on_three_hosts = [files('../hosts/testbed'), '3', oshrun]
