@@ -5,6 +5,7 @@ small_arguments = {
   'stencil': ['37'],
   'bucket_sort': ['10007'],
   'bfs': ['1009'],
+  'hash_table': ['1009'],
 }
 
 example_programs = {}

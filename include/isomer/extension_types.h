@@ -14,4 +14,19 @@ typedef struct {
     size_t limit; /* The most that it could grow to, if memory allows. */
 } shmemx_heap_usage_t;
 
+/* The limits of an active message: its 64-bit arguments, and a medium one's bytes of payload. */
+#define SHMEMX_AM_MAX_ARGS 8
+#define SHMEMX_AM_MAX_MEDIUM 1024
+
+/* What a handler is given. It, `args` and a medium payload last until the handler returns. */
+typedef struct {
+    int pe; /* The sender. */
+    const uint64_t* args;
+    size_t nargs;
+    void* payload; /* Null when `size` is zero. In a long message, its `dest` on this PE. */
+    size_t size;
+} shmemx_am_message_t;
+
+typedef void (*shmemx_am_handler_t)(const shmemx_am_message_t* message);
+
 #endif

@@ -33,7 +33,9 @@ public:
     std::unique_ptr<Channel> open_channel(ChannelUse use) override {
         const std::lock_guard lock(ports_mutex_);
         std::shared_ptr<Port> port = use == ChannelUse::exclusive ? least_used_port() : ports_[0];
-        if (!native_) return std::make_unique<PackedChannel>(std::move(port), use);
+        if (!native_ || use == ChannelUse::packed) {
+            return std::make_unique<PackedChannel>(std::move(port), use);
+        }
         return std::make_unique<NativeChannel>(std::move(port), use, *link_, device_atomics_);
     }
 

@@ -8,6 +8,7 @@
 #include "core/call.hpp"
 #include "inspect/observer.hpp"
 #include "runtime/job.hpp"
+#include "runtime/messages/messages.hpp"
 
 namespace isomer::api {
 
@@ -24,6 +25,7 @@ struct Library {
     Job job;
     inspect::Observers observers;
     int thread_level;
+    std::unique_ptr<runtime::Messages> messages;  // Null until a handler is registered.
 };
 
 // Null unless initialized.

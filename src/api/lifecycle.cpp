@@ -135,6 +135,8 @@ void finalize(Call call) {
     guarded(call, [&](Job& job) {
         // After start_pes, finalizing is optional, so it must meet PEs that simply exit.
         if (last && process.by_start_pes) return runtime::depart(job);
+        // First, as a PE that is still sending needs this one to serve it.
+        if (last && library.load()->messages) library.load()->messages->quiet();
         notify([&](Observer& o) { o.collective({job.world()}); });
         if (last) job.contexts.quiet_all();
         job.barrier_all();

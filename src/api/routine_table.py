@@ -244,6 +244,16 @@ def extensions() -> Iterator[Routine]:
     yield from plain("void shmemx_heap_usage(shmemx_heap_usage_t *usage)")
 
 
+def messages() -> Iterator[Routine]:
+    yield from plain("int shmemx_am_register(shmemx_am_handler_t handler)")
+    for name, target in ("request", ", int pe"), ("reply", ""):
+        for suffix, dest in ("", ""), ("_long", "void *dest, "):
+            yield from plain(f"void shmemx_am_{name}{suffix}(int handler, const uint64_t *args, "
+                             f"size_t nargs, {dest}const void *source, size_t size{target})")
+    yield from plain("size_t shmemx_am_poll(void)")
+    yield from plain("void shmemx_am_quiet(void)")
+
+
 # A chapter's calls are declared in the header that has its function's name.
 CHAPTERS: dict[str, Callable[[], Iterator[Routine]]] = {
     "Setup, exit and queries": setup,
@@ -258,4 +268,5 @@ CHAPTERS: dict[str, Callable[[], Iterator[Routine]]] = {
     "Memory ordering": ordering,
     "Locks": locks,
     "Extensions": extensions,
+    "Active messages": messages,
 }

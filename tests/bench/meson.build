@@ -1,4 +1,4 @@
 # Built so that they keep compiling. The scripts here build their own copies to measure.
-foreach name : ['empty', 'features', 'footprint', 'sweep', 'yardstick']
+foreach name : ['empty', 'features', 'footprint', 'messages', 'sweep', 'yardstick']
   executable(name, name + '.c', dependencies: [isomer_dep, threads])
 endforeach

@@ -1,0 +1,113 @@
+#include "api/messages.hpp"
+
+#include "core/arguments.hpp"
+
+namespace isomer::api {
+namespace {
+
+using runtime::Delivery;
+using runtime::FrameKind;
+using runtime::Messages;
+using runtime::Outgoing;
+
+// Null until a handler has been registered.
+Messages* messages() { return library.load(std::memory_order_relaxed)->messages.get(); }
+
+[[noreturn]] void reject_handler(int handler, std::size_t count) {
+    fail("handler {} is unknown: use a number from shmemx_am_register, which has {}", handler,
+         count == 0 ? "not been called" : fmt::format("returned 0 to {}", count - 1));
+}
+
+[[gnu::always_inline]] inline Outgoing medium(int handler, const std::uint64_t* args,
+                                              std::size_t nargs, const void* source,
+                                              std::size_t size) {
+    const std::size_t count = messages() != nullptr ? messages()->handler_count() : 0;
+    if (static_cast<std::size_t>(handler) >= count) reject_handler(handler, count);
+    if (nargs > SHMEMX_AM_MAX_ARGS) {
+        fail("nargs {} is too many: the most is SHMEMX_AM_MAX_ARGS, {}", nargs, SHMEMX_AM_MAX_ARGS);
+    }
+    if (size > SHMEMX_AM_MAX_MEDIUM) {
+        fail("size {} is too large: the most is SHMEMX_AM_MAX_MEDIUM, {}; a long message takes any",
+             size, SHMEMX_AM_MAX_MEDIUM);
+    }
+    if (nargs > 0) core::require_pointer("args", args);
+    if (size > 0) core::require_pointer("source", source);
+    return {{static_cast<std::uint32_t>(handler), FrameKind::carried,
+             static_cast<std::uint8_t>(nargs), static_cast<std::uint16_t>(size)},
+            args,
+            source};
+}
+
+// Calls `send` with the long message, which with no payload is a short one.
+template <class Send>
+void with_long(Job& job, int handler, const std::uint64_t* args, std::size_t nargs, void* dest,
+               const void* source, std::size_t size, Send send) {
+    if (size == 0) return send(medium(handler, args, nargs, nullptr, 0));
+    core::require_pointer("source", source);
+    const Delivery delivery = {core::symmetric(job.space, "dest", dest, size, core::Use::write),
+                               size};
+    notify([&](Observer& o) { o.use_memory({"dest", dest, size}); });
+    Outgoing message = medium(handler, args, nargs, &delivery, sizeof delivery);
+    message.header.kind = FrameKind::delivered;
+    message.long_payload = source;
+    send(message);
+}
+
+}  // namespace
+
+int am_register(Call call, shmemx_am_handler_t handler) {
+    return guarded(call, [&](Job& job) {
+        if (handler == nullptr) fail("handler is null: it must be a function");
+        if (Library& current = *library; !current.messages) {
+            current.messages = std::make_unique<Messages>(job, current.thread_level);
+            publish_fast_paths();  // The heap may have grown.
+            job.barrier_all();
+        }
+        return messages()->add_handler(handler);
+    });
+}
+
+void am_request(Call call, int handler, const std::uint64_t* args, std::size_t nargs,
+                const void* source, std::size_t size, int pe) {
+    guarded(call, [&](Job& job) {
+        const Outgoing message = medium(handler, args, nargs, source, size);
+        messages()->request(job.contexts.default_context().world_pe(pe), message);
+    });
+}
+
+void am_request_long(Call call, int handler, const std::uint64_t* args, std::size_t nargs,
+                     void* dest, const void* source, std::size_t size, int pe) {
+    guarded(call, [&](Job& job) {
+        with_long(job, handler, args, nargs, dest, source, size, [&](const Outgoing& message) {
+            messages()->request(job.contexts.default_context().world_pe(pe), message);
+        });
+    });
+}
+
+void am_reply(Call call, int handler, const std::uint64_t* args, std::size_t nargs,
+              const void* source, std::size_t size) {
+    guarded(call, [&](Job& /*job*/) {
+        const Outgoing message = medium(handler, args, nargs, source, size);
+        messages()->reply(message);
+    });
+}
+
+void am_reply_long(Call call, int handler, const std::uint64_t* args, std::size_t nargs, void* dest,
+                   const void* source, std::size_t size) {
+    guarded(call, [&](Job& job) {
+        with_long(job, handler, args, nargs, dest, source, size,
+                  [](const Outgoing& message) { messages()->reply(message); });
+    });
+}
+
+std::size_t am_poll(Call call) {
+    return guarded(call,
+                   [](Job& /*job*/) { return messages() != nullptr ? messages()->poll() : 0; });
+}
+
+void am_quiet(Call call) {
+    guarded(call,
+            [](Job& job) { messages() != nullptr ? messages()->quiet() : job.barrier_all(); });
+}
+
+}  // namespace isomer::api

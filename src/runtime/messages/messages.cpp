@@ -1,0 +1,223 @@
+#include "runtime/messages/messages.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "core/wait.hpp"
+
+namespace isomer::runtime {
+namespace {
+
+// A PE that only sends still serves the others this often.
+constexpr std::uint64_t requests_between_serves = 256;
+
+constexpr std::size_t arrivals_size = 32 * sizeof(std::uint64_t);
+constexpr Outgoing probe = {{0, FrameKind::probe, 0, 0}};
+
+// The handler that this thread is in.
+struct Running {
+    enum class State : std::uint8_t { none, request, replied, reply } state;
+    int sender;
+};
+[[gnu::tls_model("initial-exec")]] thread_local Running running = {};
+
+spml::Location allocate_memory(Job& job) {
+    const std::size_t size = arrivals_size + Rings::memory_size(job.fabric.n_pes);
+    void* block = job.heap.allocate(size, cache_line);
+    if (block == nullptr) {
+        fail(
+            "active messages need {} of the symmetric heap, which has no room: free some, or raise "
+            "SHMEM_SYMMETRIC_SIZE",
+            format_size(size));
+    }
+    job.heap.zero(block, arrivals_size + Rings::counters_size(job.fabric.n_pes));
+    return *job.space.locate(block, size);
+}
+
+core::Awaited polling_by(std::string_view who) {
+    return {fmt::format("{} to handle active messages, in shmemx_am_poll or shmemx_am_quiet", who)};
+}
+
+}  // namespace
+
+Messages::Messages(Job& job, const int& thread_level)
+    : job_(job),
+      thread_level_(thread_level),
+      arrivals_(allocate_memory(job)),
+      rings_(job.fabric, arrivals_ + arrivals_size),
+      unprobed_(job.fabric.n_pes) {}
+
+int Messages::add_handler(shmemx_am_handler_t handler) {
+    Lock lock = enter();
+    handlers_.push_back(handler);
+    const auto number = static_cast<int>(handler_count_++);
+    lock = {};
+    quiet();  // A plain barrier would strand a PE that is still sending to this one.
+    return number;
+}
+
+void Messages::request(int pe, const Outgoing& message) {
+    Lock lock = enter();
+    if (++requests_sent_ % requests_between_serves == 0) serve();
+    const std::size_t size = message.header.frame_size();
+    if (!rings_.has_room(pe, Lane::requests, size)) [[unlikely]] {
+        await_room(lock, pe, size);
+    }
+    send(pe, Lane::requests, message);
+    unprobed_[pe] = 1;
+}
+
+void Messages::reply(const Outgoing& message) {
+    switch (running.state) {
+        case Running::State::none:
+            fail("called outside a handler: only a request's handler replies");
+        case Running::State::reply: fail("called in a reply's handler: only a request has a reply");
+        case Running::State::replied:
+            fail("this handler has already replied: the most is one reply");
+        case Running::State::request: break;
+    }
+    running.state = Running::State::replied;
+    send(running.sender, Lane::replies, message);
+}
+
+std::size_t Messages::poll() {
+    Lock lock = enter();
+    const std::uint64_t before = handlers_run_;
+    serve();
+    const std::size_t count = handlers_run_ - before;
+    lock = {};
+    // Either way, requests and replies that were held back leave now.
+    if (count == 0) {
+        core::after_failed_test(job_.fabric);
+    } else if (spml::Transport* transport = job_.fabric.paths.transport) {
+        transport->poll();
+    }
+    return count;
+}
+
+// Handlers send no requests, so nothing is left once every PE has seen its own answered.
+void Messages::quiet() {
+    Lock lock = enter();
+    await_own_requests(lock);
+    await_other_pes(lock);
+    lock = {};
+    rings_.route().complete();
+    // Completes the handlers' puts. It also keeps later requests from being handled in this call.
+    job_.barrier_all();
+}
+
+inline Messages::Lock Messages::enter() {
+    if (running.state != Running::State::none) {
+        fail("called in a handler: the only active message that a handler may send is its reply");
+    }
+    return thread_level_ == SHMEM_THREAD_MULTIPLE ? Lock(lock_) : Lock();
+}
+
+[[gnu::always_inline]] inline void Messages::send(int pe, Lane lane, const Outgoing& message) {
+    if (message.long_payload != nullptr) {
+        const auto& [dest, size] = *static_cast<const Delivery*>(message.body);
+        rings_.route().put({pe, dest}, message.long_payload, size);
+        rings_.route().fence();
+    }
+    rings_.write(pe, lane, message.header.frame_size(),
+                 [&](std::byte* frame) { message.write_to(frame); });
+}
+
+void Messages::await_room(Lock& lock, int pe, std::size_t size) {
+    serve_until(
+        lock, [&] { return rings_.has_room(pe, Lane::requests, size); },
+        [&] { return polling_by(fmt::format("PE {}", pe)); });
+}
+
+void Messages::serve() {
+    rings_.for_each_active_pe([&](int pe) {
+        rings_.read(pe, Lane::replies,
+                    [&](std::byte* frame) { return take(pe, Lane::replies, frame); });
+        rings_.read(pe, Lane::requests, [&](std::byte* frame) {
+            const bool can_reply = rings_.has_room(pe, Lane::replies, Rings::largest_frame);
+            return can_reply ? take(pe, Lane::requests, frame) : 0;
+        });
+    });
+}
+
+inline std::size_t Messages::take(int pe, Lane lane, std::byte* frame) {
+    FrameHeader header;
+    std::memcpy(&header, frame, sizeof header);
+    ++frames_taken_;
+    if (header.kind != FrameKind::probe) [[likely]] {
+        run_handler(pe, lane, header, frame);
+    } else if (lane == Lane::requests) {
+        send(pe, Lane::replies, probe);
+    } else {
+        --probes_out_;
+    }
+    return header.frame_size();
+}
+
+inline void Messages::run_handler(int pe, Lane lane, const FrameHeader& header, std::byte* frame) {
+    if (header.handler >= handlers_.size()) {
+        fail("a message from PE {} names the unknown handler {}: a stray write may have damaged it",
+             pe, header.handler);
+    }
+    shmemx_am_message_t message = {pe, reinterpret_cast<std::uint64_t*>(frame + sizeof header),
+                                   header.argument_count, nullptr, header.body_size};
+    if (header.kind == FrameKind::delivered) {
+        Delivery delivery;
+        std::memcpy(&delivery, frame + header.body_offset(), sizeof delivery);
+        message.payload = job_.space.address_of(delivery.dest);
+        message.size = delivery.size;
+    } else if (header.body_size > 0) {
+        message.payload = frame + header.body_offset();
+    }
+    running = {lane == Lane::requests ? Running::State::request : Running::State::reply, pe};
+    handlers_[header.handler](&message);
+    running.state = Running::State::none;
+    ++handlers_run_;
+}
+
+void Messages::await_own_requests(Lock& lock) {
+    for (int pe = 0; pe < job_.fabric.n_pes; ++pe) {
+        if (std::exchange(unprobed_[pe], 0) == 0) continue;
+        await_room(lock, pe, probe.header.frame_size());
+        send(pe, Lane::requests, probe);
+        ++probes_out_;
+    }
+    serve_until(
+        lock, [&] { return probes_out_ == 0; },
+        [] { return polling_by("the PEs that it sent requests to"); });
+}
+
+// A dissemination barrier that serves while it waits.
+void Messages::await_other_pes(Lock& lock) {
+    const int me = job_.fabric.my_pe;
+    const int n_pes = job_.fabric.n_pes;
+    ++quiets_;
+    spml::Location arrival = arrivals_;
+    for (int distance = 1; distance < n_pes; distance *= 2, arrival = arrival + sizeof quiets_) {
+        rings_.route().atomic({(me + distance) % n_pes, arrival},
+                              {spml::AtomicOp::set, sizeof quiets_, quiets_});
+        const auto* heard = reinterpret_cast<std::uint64_t*>(job_.space.address_of(arrival));
+        serve_until(
+            lock, [&] { return __atomic_load_n(heard, __ATOMIC_ACQUIRE) >= quiets_; },
+            [] { return core::Awaited{"every PE to call it"}; });
+    }
+}
+
+// Other threads get their turn between looks. Each frame starts a new wait, so that a busy PE does
+// not fall asleep, or pass for one that is stuck.
+template <class Condition, class Describe>
+void Messages::serve_until(Lock& lock, Condition done, Describe describe) {
+    while (!done()) {
+        const std::uint64_t before = frames_taken_;
+        lock = {};
+        const auto look = [&] {
+            lock = enter();
+            serve();
+            if (frames_taken_ != before || done()) return true;
+            lock = {};
+            return false;
+        };
+        core::wait_until(job_.fabric, look, describe);
+    }
+}
+
+}  // namespace isomer::runtime

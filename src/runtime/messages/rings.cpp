@@ -1,0 +1,63 @@
+#include "runtime/messages/rings.hpp"
+
+#include <algorithm>
+
+namespace isomer::runtime {
+namespace {
+
+// Rings shrink as jobs grow, to stay within the budget for up to 2,048 PEs.
+constexpr std::size_t budget = 8 * MiB;
+constexpr std::size_t smallest_ring = 2 * KiB;
+constexpr std::size_t largest_ring = 256 * KiB;
+
+// Space that has been read but not yet handed back never keeps a frame out of an empty ring.
+static_assert(Rings::largest_frame <= smallest_ring - smallest_ring / 4);
+static_assert(Rings::largest_frame % cache_line == 0);
+
+std::size_t ring_capacity(int n_pes) {
+    return std::clamp(std::bit_floor(budget / 2 / n_pes), smallest_ring, largest_ring);
+}
+
+}  // namespace
+
+std::size_t Rings::counters_size(int n_pes) { return (1 + 2 * n_pes) * cache_line; }
+
+std::size_t Rings::memory_size(int n_pes) {
+    return counters_size(n_pes) + 2 * n_pes * (ring_capacity(n_pes) + largest_frame);
+}
+
+Rings::Rings(const core::Fabric& fabric, spml::Location memory)
+    : my_pe_(fabric.my_pe),
+      n_pes_(fabric.n_pes),
+      capacity_(ring_capacity(n_pes_)),
+      heap_(fabric.space.segment(memheap::heap_segment).start),
+      doorbell_(memory),
+      written_(doorbell_ + cache_line),
+      freed_(written_ + n_pes_ * cache_line),
+      rings_(memory + counters_size(n_pes_)),
+      // A packed channel's atomics are the target CPU's, whatever performs the program's.
+      route_({fabric.paths.rma, fabric.paths.rma, fabric.paths.transport},
+             spml::ChannelUse::packed),
+      positions_(2 * n_pes_) {
+    route_.set_batching(true);
+    for (int pe = 0; pe < n_pes_; ++pe) {
+        if (fabric.paths.rma->reaches_heap_of(pe)) neighbours_.push_back(pe);
+    }
+}
+
+void Rings::free_space(int pe, Lane lane) {
+    Positions& at = positions(pe, lane);
+    at.reported_read = at.read;
+    const spml::Target freed = {pe, counter(freed_, my_pe_, lane)};
+    route_.atomic(freed, setting(at.read));
+    if (route_.address_of(freed) == nullptr) ring_doorbell(pe);
+}
+
+void Rings::ring_doorbell(int pe) {
+    const int bit = my_pe_ % doorbell_bits;
+    route_.fence();
+    route_.atomic({pe, doorbell_ + bit / 64 * sizeof(std::uint64_t)},
+                  {spml::AtomicOp::bit_or, sizeof(std::uint64_t), std::uint64_t{1} << bit % 64});
+}
+
+}  // namespace isomer::runtime

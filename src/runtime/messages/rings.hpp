@@ -1,0 +1,134 @@
+// Two bounded byte queues from every PE to every other, in the receiver's symmetric heap.
+//
+// A writer stores a frame in its ring and then raises its `written` counter. The reader hands space
+// back, a quarter of a ring at a time, by raising its `freed` counter at the writer. PEs on one
+// host watch each other's counters. The others also ring a doorbell, so that finding nothing to
+// read costs the same in a job of any size.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <vector>
+
+#include "base/cpu.hpp"
+#include "core/fabric.hpp"
+
+namespace isomer::runtime {
+
+enum class Lane : std::uint8_t { requests, replies };
+
+// One thread at a time.
+class Rings {
+public:
+    static constexpr std::size_t largest_frame = 1152;
+
+    // The heap that each PE needs. Its first `counters_size` bytes start as zeros.
+    static std::size_t memory_size(int n_pes);
+    static std::size_t counters_size(int n_pes);
+
+    Rings(const core::Fabric& fabric, spml::Location memory);
+
+    // Its writes to a PE arrive before any frame that is written after a fence.
+    spml::Route& route() { return route_; }
+
+    bool has_room(int pe, Lane lane, std::size_t size) {
+        Positions& at = positions(pe, lane);
+        if (at.written + size - at.known_freed <= capacity_) return true;
+        at.known_freed = load(counter(freed_, pe, lane));
+        return at.written + size - at.known_freed <= capacity_;
+    }
+
+    // `fill(frame)` writes `size` bytes, a multiple of 8, for which there is room.
+    template <class Fill>
+    void write(int pe, Lane lane, std::size_t size, Fill fill) {
+        Positions& at = positions(pe, lane);
+        const spml::Target frame = {pe, frame_at(my_pe_, lane, at.written)};
+        const spml::Target written = {pe, counter(written_, my_pe_, lane)};
+        at.written += size;
+        if (std::byte* mapped = route_.address_of(frame)) {
+            fill(mapped);
+            return spml::shm::copy(route_.address_of(written), &at.written, sizeof at.written);
+        }
+        fill(staged_.data());
+        route_.put_signal(frame, staged_.data(), size, written.location, setting(at.written));
+        ring_doorbell(pe);
+    }
+
+    // Offers the frames that have arrived to `take(frame)`, which returns the frame's size, or zero
+    // to leave it there.
+    template <class Take>
+    void read(int pe, Lane lane, Take take) {
+        Positions& at = positions(pe, lane);
+        for (const std::uint64_t end = load(counter(written_, pe, lane)); at.read < end;) {
+            const std::size_t size = take(local(frame_at(pe, lane, at.read)));
+            if (size == 0) return;
+            at.read += size;
+            if (at.read - at.reported_read >= capacity_ / 4) free_space(pe, lane);
+        }
+    }
+
+    // Visits at least those PEs that have written frames or freed space since the last call.
+    template <class Visit>
+    void for_each_active_pe(Visit visit) {
+        for (const int pe : neighbours_) visit(pe);
+        if (std::ssize(neighbours_) == n_pes_) return;
+        auto* words = reinterpret_cast<std::uint64_t*>(local(doorbell_));
+        for (int word = 0; word < doorbell_bits / 64; ++word) {
+            if (__atomic_load_n(&words[word], __ATOMIC_RELAXED) == 0) continue;
+            std::uint64_t bits = __atomic_exchange_n(&words[word], 0, __ATOMIC_ACQ_REL);
+            for (; bits != 0; bits &= bits - 1) {
+                const int first = 64 * word + std::countr_zero(bits);
+                for (int pe = first; pe < n_pes_; pe += doorbell_bits) visit(pe);
+            }
+        }
+    }
+
+private:
+    // In a larger job, PEs share bits.
+    static constexpr int doorbell_bits = 8 * cache_line;
+
+    // Bytes since the start, towards one PE and from it.
+    struct Positions {
+        std::uint64_t written = 0;
+        std::uint64_t known_freed = 0;
+        std::uint64_t read = 0;
+        std::uint64_t reported_read = 0;
+    };
+
+    static std::size_t index(int pe, Lane lane) { return 2 * pe + static_cast<std::size_t>(lane); }
+    static spml::Atomic setting(std::uint64_t value) {
+        return {spml::AtomicOp::set, sizeof value, value};
+    }
+    // Each PE's counters have a cache line to themselves.
+    static spml::Location counter(spml::Location table, int pe, Lane lane) {
+        return table + pe * cache_line + static_cast<std::size_t>(lane) * sizeof(std::uint64_t);
+    }
+    // A frame never wraps: it runs on into spare bytes after the ring.
+    spml::Location frame_at(int writer, Lane lane, std::uint64_t position) const {
+        return rings_ + index(writer, lane) * (capacity_ + largest_frame) +
+               (position & (capacity_ - 1));
+    }
+    Positions& positions(int pe, Lane lane) { return positions_[index(pe, lane)]; }
+    std::byte* local(spml::Location location) const { return heap_ + location.offset(); }
+    std::uint64_t load(spml::Location word) const {
+        return __atomic_load_n(reinterpret_cast<std::uint64_t*>(local(word)), __ATOMIC_ACQUIRE);
+    }
+    void free_space(int pe, Lane lane);
+    void ring_doorbell(int pe);
+
+    int my_pe_;
+    int n_pes_;
+    std::size_t capacity_;
+    std::byte* heap_;
+    spml::Location doorbell_;
+    spml::Location written_;
+    spml::Location freed_;
+    spml::Location rings_;
+    spml::Route route_;
+    std::vector<int> neighbours_;
+    std::vector<Positions> positions_;
+    alignas(cache_line) std::array<std::byte, largest_frame> staged_{};
+};
+
+}  // namespace isomer::runtime

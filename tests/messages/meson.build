@@ -1,0 +1,43 @@
+message_programs = {}
+foreach name : ['delivery', 'extensions', 'misuse']
+  message_programs += {name: executable(name, name + '.c', dependencies: [isomer_dep, threads])}
+endforeach
+
+# The flood comes first, while the peak of memory is still low.
+delivery = [message_programs['delivery'],
+  'flood', 'every_shape', 'long_messages', 'polling', 'phases', 'late_sender', 'threads']
+
+loopback = {'UCX_NET_DEVICES': 'lo', 'FI_PROVIDER': 'tcp', 'FI_TCP_IFACE': 'lo'}
+no_shortcut = loopback + {'SHMEM_SHORTCUT': 'off'}
+message_configurations = {
+  'shortcut': {'pes': [1, 2, 5], 'env': {}},
+  'network': {'pes': [2, 3], 'env': no_shortcut},
+  'native': {'pes': [3], 'env': no_shortcut + {'SHMEM_RMA': 'native'}},
+  'device_atomics': {'pes': [2], 'env': loopback + {'SHMEM_ATOMICS': 'device'}},
+}
+if 'ofi' in transports
+  message_configurations += {'ofi': {'pes': [3], 'env': no_shortcut + {'SHMEM_SPML': 'ofi'}}}
+endif
+
+foreach configuration, choices : message_configurations
+  foreach pes : choices['pes']
+    test('delivery-@0@-@1@'.format(configuration, pes), oshrun,
+      args: ['-n', pes.to_string(), delivery],
+      env: choices['env'], depends: transport_plugins, suite: 'messages', timeout: 120)
+  endforeach
+endforeach
+
+test('misuse', python, args: [files('test_misuse.py'), oshrun, message_programs['misuse']],
+  suite: 'messages', timeout: 120)
+test('extensions', oshrun, args: ['-n', '3', message_programs['extensions'], '0'],
+  suite: 'messages')
+
+foreach name, command : {
+  'delivery': delivery,
+  'extensions': [message_programs['extensions'], '0', '2'],
+  'hash_table': example_programs['hash_table'],
+}
+  test(name + '-hosts', find_program('../hosts/require_testbed'),
+    args: [files('../hosts/testbed'), '2', oshrun, '--host', 'host1:2,host2:2', command],
+    depends: transport_plugins, suite: 'messages', timeout: 120)
+endforeach
