@@ -3,6 +3,7 @@ spml = declare_dependency(
     'net/directory.cpp', 'net/inbox.cpp', 'net/native_channel.cpp', 'net/network.cpp',
     'net/outbox.cpp', 'net/packed_channel.cpp', 'net/plugin.cpp', 'net/port.cpp',
     'net/progress_thread.cpp', 'peer_map.cpp',
+    'shake/backlog.cpp', 'shake/channel.cpp', 'shake/shaker.cpp',
     dependencies: [bootstrap, memheap, dependency('dl')],
     gnu_symbol_visibility: 'inlineshidden',
   ),

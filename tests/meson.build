@@ -3,6 +3,7 @@ subdir('launcher')
 subdir('hosts')
 subdir('conformance')
 subdir('api')
+subdir('shake')
 subdir('bench')
 subdir('messages')
 if get_option('b_sanitize') == 'none'  # Its programs are built with plain flags.

@@ -53,7 +53,7 @@ void* team_ptr(Call call, shmem_team_t team, const void* dest, int pe) {
         const runtime::Team* found = job.teams.find(team);
         const auto location = job.space.locate(dest, 1);
         if (found == nullptr || !location || pe < 0 || pe >= found->group.size()) return nullptr;
-        return job.wiring.mapped().address_of(found->group.at(pe, *location));
+        return job.wiring.pointer_to(found->group.at(pe, *location));
     });
 }
 

@@ -35,6 +35,27 @@ Wiring::Wiring(const Settings& settings, bootstrap::Launcher& launcher, const Ro
     }
     const spml::PeerMap* direct = settings.shortcut ? &mapped_ : &only_me_;
     paths_ = {direct, device_atomics ? &nobody_ : direct, transport_.get()};
+    if (settings.shake.enabled) shake(launcher);
+}
+
+// Nothing counts as mapped any more, so that the collectives and locks are shaken too.
+void Wiring::shake(bootstrap::Launcher& launcher) {
+    // One seed serves every init of the process.
+    static const std::uint64_t seed = [&] {
+        const std::uint64_t chosen = settings_.shake.seed.value_or(roster_.seed % 1'000'000);
+        if (my_pe_ == 0) fmt::print(stderr, "isomer: shaking with seed {}\n", chosen);
+        return chosen;
+    }();
+    shaker_ = std::make_unique<spml::shake::Shaker>(paths_, launcher, seed);
+    paths_ = {&nobody_, &nobody_, shaker_.get()};
+    std::iota(island_of_.begin(), island_of_.end(), 0);
+    segments_with_cpu_atomics_ = 0;
+}
+
+std::byte* Wiring::pointer_to(spml::Target target) {
+    std::byte* address = mapped_.address_of(target);
+    if (address != nullptr && shaker_) shaker_->expect_stores(target.pe);
+    return address;
 }
 
 // A host's PEs map each other only if all of them can.
@@ -77,7 +98,7 @@ std::vector<std::string> Wiring::explain() const {
         if (!mapped_.reaches_heap_of(pe)) {
             return transport + ": this host, but its PEs cannot open each other's /proc/PID/fd";
         }
-        if (!paths_.rma->reaches_heap_of(pe)) return transport + ": SHMEM_SHORTCUT is off";
+        if (!settings_.shortcut) return transport + ": SHMEM_SHORTCUT is off";
         std::string way = "loads and stores: this host";
         if (!roster_.variables_shared) {
             way += fmt::format(

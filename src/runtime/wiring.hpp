@@ -7,6 +7,7 @@
 
 #include "runtime/roster.hpp"
 #include "spml/route.hpp"
+#include "spml/shake/shaker.hpp"
 
 namespace isomer::runtime {
 
@@ -22,11 +23,14 @@ public:
 
     // What shmem_ptr may hand out, whichever way the library's own operations go.
     const spml::PeerMap& mapped() const { return mapped_; }
+    // The address for shmem_ptr to hand out, or null.
+    std::byte* pointer_to(spml::Target target);
     // One line for each way in which PEs are reached, with the reason.
     std::vector<std::string> explain() const;
 
 private:
     void map_neighbours(bootstrap::Launcher& launcher, const memheap::Layout& layout);
+    void shake(bootstrap::Launcher& launcher);
 
     const Settings& settings_;
     const Roster& roster_;
@@ -38,6 +42,7 @@ private:
     std::vector<int> island_of_;
     unsigned segments_with_cpu_atomics_ = 0;
     std::unique_ptr<spml::Transport> transport_;
+    std::unique_ptr<spml::shake::Shaker> shaker_;
     spml::Paths paths_{};
 };
 

@@ -59,6 +59,8 @@ conformance_configurations = {
   'hosts': {'placements': ['uneven', 'round_robin'], 'env': {}},
   'hosts_native': {'placements': ['uneven'], 'env': {'SHMEM_RMA': 'native'}},
   'hosts_device_atomics': {'placements': ['uneven'], 'env': {'SHMEM_ATOMICS': 'device'}},
+  'shaken': {'pes': [1, 3, 5], 'env': {'SHMEM_SHAKE': '1'}, 'sanitized': true},
+  'shaken_network': {'pes': [3], 'env': through_the_network + {'SHMEM_SHAKE': '2'}},
 }
 if libfabric.found()
   over_libfabric = {'SHMEM_SPML': 'ofi', 'FI_PROVIDER': 'tcp'}

@@ -1,0 +1,159 @@
+#include "spml/shake/channel.hpp"
+
+#include <algorithm>
+#include <thread>
+
+#include "spml/shake/shaker.hpp"
+
+namespace isomer::spml::shake {
+namespace {
+
+using namespace std::chrono_literals;
+using Kind = Operation::Kind;
+
+// Long enough for a peer to be scheduled, or to wake from a nap.
+constexpr Clock::duration long_delay = 1ms;
+// Long enough for a peer that is spinning.
+constexpr Clock::duration short_delay = 4us;
+// The collectives take a long delay once in so many, which leaves most patience for the program.
+constexpr unsigned urgent_long_odds = 16;
+
+}  // namespace
+
+ShakenChannel::ShakenChannel(Shaker& shaker, ChannelUse use, std::uint64_t seed)
+    : shaker_(shaker),
+      urgent_(use == ChannelUse::urgent),
+      backlog_(shaker.real(), use),
+      random_(seed) {}
+
+ShakenChannel::~ShakenChannel() { shaker_.forget(*this); }
+
+void ShakenChannel::put(Target dest, const void* source, std::size_t size, Completion completion) {
+    submit({Kind::put, dest, completion, {size, 1, 0, 0}, source});
+}
+
+void ShakenChannel::get(void* dest, Target source, std::size_t size, Completion completion) {
+    submit({Kind::get, source, completion, {size, 1, 0, 0}, nullptr, dest});
+}
+
+void ShakenChannel::put_strided(Target dest, const void* source, const Strided& shape) {
+    submit({Kind::put, dest, Completion::on_return, shape, source});
+}
+
+void ShakenChannel::get_strided(void* dest, Target source, const Strided& shape) {
+    submit({Kind::get, source, Completion::on_return, shape, nullptr, dest});
+}
+
+void ShakenChannel::atomic(Target dest, const Atomic& atomic, void* fetched,
+                           Completion completion) {
+    submit({Kind::atomic, dest, completion, {}, nullptr, fetched, {}, atomic});
+}
+
+void ShakenChannel::put_signal(Target dest, const void* source, std::size_t size, Location signal,
+                               const Atomic& update, Completion completion) {
+    submit({Kind::put_signal, dest, completion, {size, 1, 0, 0}, source, nullptr, signal, update});
+}
+
+// A fence also orders the program's own stores, which cannot be held back.
+void ShakenChannel::fence() {
+    const std::lock_guard lock(mutex_);
+    backlog_.fence();
+    backlog_.release([&](const Operation& operation) {
+        return operation.heeds_fences() && shaker_.takes_stores(operation.target.pe);
+    });
+    update_busy();
+}
+
+void ShakenChannel::quiet() {
+    stagger();
+    release([](int /*pe*/) { return true; });
+    backlog_.route().quiet();
+}
+
+void ShakenChannel::quiet(int pe) {
+    stagger();
+    release([&](int target) { return target == pe; });
+    backlog_.route().quiet(pe);
+}
+
+void ShakenChannel::advance(bool waiting) {
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    if (!lock || !busy_) return;
+    const Clock::time_point now = Clock::now();
+    if (now >= wave_due_) {
+        send_wave();
+    } else if (waiting && !std::exchange(wave_awaited_, true)) {
+        const bool hurried = urgent_ && random_() % urgent_long_odds != 0;
+        if (hurried || !shaker_.patience().afford(wave_due_ - now)) {
+            wave_due_ = now + random_delay(short_delay);
+        }
+    }
+}
+
+void ShakenChannel::release(FunctionRef<bool(int)> chosen) {
+    const std::lock_guard lock(mutex_);
+    if (!busy_) return;
+    backlog_.release([&](const Operation& operation) { return chosen(operation.target.pe); });
+    update_busy();
+}
+
+void ShakenChannel::submit(Operation operation) {
+    const bool awaited =
+        operation.result != nullptr && operation.completion == Completion::on_return;
+    std::unique_lock lock(mutex_);
+    // The collectives count on reaching their own PE by loads and stores. They often return without
+    // polling again, so holding all the rest would make most of them wait for the timer.
+    if (awaited || (urgent_ && (operation.target.pe == shaker_.my_pe() || random_() % 2 == 0))) {
+        backlog_.perform(std::move(operation));
+    } else {
+        if (!busy_) schedule_wave();
+        backlog_.hold(std::move(operation));
+    }
+    update_busy();
+    lock.unlock();
+    // The program may be polling for the answer to something that is still held.
+    if (awaited) shaker_.poll();
+}
+
+// Before a quiet: sends a wave, and gives peers time to act on it while the rest is missing.
+void ShakenChannel::stagger() {
+    std::unique_lock lock(mutex_);
+    if (backlog_.held().size() < 2 || !send_wave() || !busy_) return;
+    const Clock::duration gap = wave_due_ - Clock::now();
+    const Clock::time_point short_gap_end = Clock::now() + random_delay(short_delay);
+    lock.unlock();
+    if (shaker_.patience().afford(gap)) return std::this_thread::sleep_for(gap);
+    while (Clock::now() < short_gap_end) std::this_thread::yield();
+}
+
+// Returns whether anything went.
+bool ShakenChannel::send_wave() {
+    const std::size_t count = backlog_.held().size();
+    const auto fresh = std::ranges::count(backlog_.held(), false, &Operation::passed_over);
+    double older = 0;
+    backlog_.release([&](Operation& operation) {
+        if (std::exchange(operation.passed_over, true)) return true;
+        const double youth = older++ / std::max(1.0, static_cast<double>(fresh - 1));
+        return operation.heeds_fences() && std::bernoulli_distribution(youth * youth)(random_);
+    });
+    schedule_wave();
+    update_busy();
+    if (shaker_.real().transport != nullptr) shaker_.real().transport->poll();
+    return backlog_.held().size() < count;
+}
+
+void ShakenChannel::schedule_wave() {
+    wave_due_ = Clock::now() + random_delay(long_delay);
+    wave_awaited_ = false;
+}
+
+void ShakenChannel::update_busy() {
+    const bool busy = !backlog_.held().empty();
+    if (busy_.exchange(busy) != busy) shaker_.count_busy(busy ? 1 : -1);
+}
+
+Clock::duration ShakenChannel::random_delay(Clock::duration mean) {
+    return mean / 2 + Clock::duration(random_() % mean.count());
+}
+
+}  // namespace isomer::spml::shake

@@ -1,0 +1,59 @@
+// A transport in front of the real paths, which delays and reorders operations as far as OpenSHMEM
+// allows. A program that lacks a fence or a quiet then fails on one host as it would on a network.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <random>
+#include <thread>
+#include <vector>
+
+#include "bootstrap/launcher.hpp"
+#include "spml/shake/channel.hpp"
+
+namespace isomer::spml::shake {
+
+class Shaker final : public Transport {
+public:
+    Shaker(const Paths& real, bootstrap::Launcher& launcher, std::uint64_t seed);
+    Shaker(const Shaker&) = delete;
+    Shaker& operator=(const Shaker&) = delete;
+    ~Shaker() override { stop_timer(); }
+
+    std::unique_ptr<Channel> open_channel(ChannelUse use) override;
+    void poll() override;
+    std::uint64_t traffic() const override;
+    bool settled() override;
+    void heap_grew() override;
+    void shut_down() override;
+    std::string description() const override { return "shaken operations"; }
+
+    // The program has a pointer into this PE's memory, so fences must order stores to it.
+    void expect_stores(int pe);
+
+    // For the channels.
+    const Paths& real() const { return real_; }
+    int my_pe() const { return launcher_.my_pe(); }
+    bool takes_stores(int pe) const { return takes_stores_[pe]; }
+    Patience& patience() { return patience_; }
+    void count_busy(int change);
+    void forget(ShakenChannel& channel);
+
+private:
+    void advance(bool waiting);
+    void run_timer();
+    void stop_timer();
+
+    Paths real_;
+    bootstrap::Launcher& launcher_;
+    Patience patience_;
+    std::vector<std::atomic<bool>> takes_stores_;
+    std::mutex channels_mutex_;  // Taken before a channel's own.
+    std::vector<ShakenChannel*> channels_;
+    std::mt19937_64 channel_seeds_;
+    std::atomic<int> busy_channels_ = 0;
+    std::atomic<bool> stopping_ = false;
+    std::thread timer_;
+};
+
+}  // namespace isomer::spml::shake
