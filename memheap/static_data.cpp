@@ -70,7 +70,9 @@ void StaticData::share() {
     const SignalsBlocked no_handler_writes;
     std::size_t file_offset = 0;
     for (const ImageRange& range : image_.variables) {
-        copy_to_file(range, file_offset);
+        // Freed only after the move: an allocator in the executable keeps its state in the range.
+        const std::vector<std::uint64_t> states = page_states(range);
+        copy_to_file(range, states, file_offset);
         if (syscall(SYS_mmap, range.start, range.size, PROT_READ | PROT_WRITE,
                     MAP_SHARED | MAP_FIXED, file_.descriptor(), file_offset) == -1) {
             fail_with_errno("could not share the program's variables");
@@ -81,10 +83,10 @@ void StaticData::share() {
 }
 
 // Leaves holes for zero pages, and does not even read the .bss pages that were never touched.
-void StaticData::copy_to_file(const ImageRange& range, std::size_t file_offset) const {
+void StaticData::copy_to_file(const ImageRange& range, std::span<const std::uint64_t> states,
+                              std::size_t file_offset) const {
     constexpr std::uint64_t present_or_swapped = std::uint64_t{3} << 62;
     const std::size_t page = page_size();
-    const std::vector<std::uint64_t> states = page_states(range);
     for (std::size_t at = 0; at < range.size; at += page) {
         const bool touched =
             at < range.initialised_size || (states[at / page] & present_or_swapped) != 0;

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <span>
 
 #include "memheap/backing_file.hpp"
 #include "memheap/image.hpp"
@@ -29,7 +31,8 @@ public:
 private:
     StaticData() = default;
 
-    void copy_to_file(const ImageRange& range, std::size_t file_offset) const;
+    void copy_to_file(const ImageRange& range, std::span<const std::uint64_t> states,
+                      std::size_t file_offset) const;
     static void before_fork();
     static void in_parent();
     static void in_child();

@@ -118,6 +118,9 @@ class StaticData(JobTest):
     def test_a_forked_child_has_its_own_copy(self):
         self.succeeds(build("statics.c"), "forking", pes=3)
 
+    def test_an_allocator_in_the_executable_loses_no_write(self):
+        self.succeeds(build("own_allocator.cpp"), ways=[SHORTCUT])
+
     def test_threads_running_at_init_lose_no_write(self):
         for scenario in ("other_threads_running", "other_threads_on_one_pe"):
             self.succeeds(build("statics.c"), scenario, pes=3, settings={"UCX_NET_DEVICES": "lo"})
