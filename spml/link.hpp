@@ -64,7 +64,8 @@ public:
 
 class Receiver {
 public:
-    // Called inside `progress`. It calls nothing in the link, and may not keep the message.
+    // Called inside `progress`, or inside a `send` to the same worker. It calls nothing in the
+    // link, and may not keep the message.
     virtual void receive(Bytes message) noexcept = 0;
 
 protected:

@@ -60,7 +60,9 @@ void Outbox::seal_all() {
 }
 
 void Outbox::transmit(FunctionRef<Endpoint&(Stream&)> endpoint_of, std::string_view my_address) {
-    for (std::unique_ptr<Packet>& packet : sealed_) {
+    // By index: a packet to this PE may be applied at once, and its answer sealed behind it.
+    for (std::size_t i = 0; i < sealed_.size(); ++i) {
+        std::unique_ptr<Packet> packet = std::move(sealed_[i]);
         Stream& stream = *packet->stream;
         write(packet->body.get(), packet->header);
         Bytes body(packet->body.get(), packet->size);

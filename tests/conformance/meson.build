@@ -56,6 +56,9 @@ conformance_configurations = {
   'shortcut': {'pes': [1, 2, 3, 5], 'env': {}, 'sanitized': true},
   'network': {'pes': [1, 2, 3, 5], 'env': through_the_network, 'sanitized': true},
   'native': {'pes': [3], 'env': through_the_network + {'SHMEM_RMA': 'native'}, 'sanitized': true},
+  # A PE's atomics on itself are packets too, which UCX delivers while they are being sent.
+  'packed_atomics': {'pes': [2], 'env': {'SHMEM_ATOMICS': 'device', 'SHMEM_RMA': 'packed',
+                                         'UCX_NET_DEVICES': 'lo'}},
   'hosts': {'placements': ['uneven', 'round_robin'], 'env': {}},
   'hosts_native': {'placements': ['uneven'], 'env': {'SHMEM_RMA': 'native'}},
   'hosts_device_atomics': {'placements': ['uneven'], 'env': {'SHMEM_ATOMICS': 'device'}},
