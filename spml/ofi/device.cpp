@@ -50,9 +50,10 @@ void Device::open_completion_queue() {
         attributes.wait_obj = wait_object;
         return fi_cq_open(domain_.get(), &attributes, queue, nullptr);
     };
-    // Some providers, such as efa, have nothing to sleep on.
+    // Some providers have nothing to sleep on. That of net, once readable, stays so for good.
+    const bool can_sleep = std::string_view(provider_->fabric_attr->prov_name) != "net";
     completions_ = acquire<fid_cq>("create a completion queue", [&](fid_cq** queue) {
-        if (open(FI_WAIT_FD, queue) != 0) return open(FI_WAIT_NONE, queue);
+        if (!can_sleep || open(FI_WAIT_FD, queue) != 0) return open(FI_WAIT_NONE, queue);
         if (fi_control(&(*queue)->fid, FI_GETWAIT, &event_descriptor_) != 0) event_descriptor_ = -1;
         return 0;
     });

@@ -16,13 +16,16 @@ std::string_view requested_providers() {
     return names != nullptr ? names : "";
 }
 
-// Before 1.18, tcp needs the ofi_rxm layer. That reads its settings as libfabric starts, which is
-// before we learn whether it would run over verbs instead. A value that the user set stays.
-void tune_rxm_for_tcp() {
+// Providers read these as libfabric starts. A value that the user set stays.
+void tune_tcp() {
+    // Its pool holds a thousand buffers of this size for each worker.
+    setenv("FI_TCP_MAX_RX_SIZE", "2048", 0);
+
+    // Before 1.18, tcp needs the ofi_rxm layer, whose defaults are right for verbs.
     if (!requested_providers().starts_with("tcp") && std::filesystem::exists("/dev/infiniband")) {
         return;
     }
-    // Messages go straight into our buffers, with no rendezvous. Its own would take 80 MiB.
+    // Messages go straight into our buffers, with no rendezvous. Its own can then be small.
     setenv("FI_OFI_RXM_EAGER_LIMIT", std::to_string(largest_message).c_str(), 0);
     setenv("FI_OFI_RXM_BUFFER_SIZE", "512", 0);
     setenv("FI_OFI_RXM_MSG_RX_SIZE", "128", 0);
@@ -35,8 +38,8 @@ void tune_rxm_for_tcp() {
 Owned<fi_info> requirements(const LinkOptions& options) {
     Owned<fi_info> hints(fi_allocinfo());
     if (!hints) throw std::bad_alloc();
-    hints->caps = FI_TAGGED | FI_RMA | FI_LOCAL_COMM;
-    if (!options.one_host) hints->caps |= FI_REMOTE_COMM;
+    hints->caps = FI_TAGGED | FI_RMA;
+    if (!options.one_host) hints->caps |= FI_LOCAL_COMM | FI_REMOTE_COMM;
     if (options.device_atomics) hints->caps |= FI_ATOMIC;
     hints->mode = FI_CONTEXT | FI_CONTEXT2;
     hints->ep_attr->type = FI_EP_RDM;
@@ -104,7 +107,7 @@ Owned<fi_info> first_offer(const fi_info& hints, const char* local_address,
 }  // namespace
 
 Owned<fi_info> choose_provider(const LinkOptions& options) {
-    tune_rxm_for_tcp();
+    tune_tcp();
     const Owned<fi_info> hints = requirements(options);
     Owned<fi_info> chosen;
     if (options.one_host) {

@@ -158,7 +158,8 @@ void Sender::stage_data(Transfer& transfer) {
         transfer.part_count = 1;
     }
 
-    const std::uint64_t use = reads ? FI_READ : request.kind == Request::put ? FI_WRITE : FI_SEND;
+    // A source may be read-only. Otherwise ask for every use, so that a cached one serves again.
+    const std::uint64_t use = FI_SEND | FI_WRITE | (reads ? FI_RECV | FI_READ : 0);
     for (std::size_t i = 0; i < transfer.part_count; ++i) {
         transfer.parts[i] = {const_cast<std::byte*>(parts[i].data), parts[i].size};
         if (!unregistered || transfer.bounce != nullptr) continue;
