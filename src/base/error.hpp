@@ -19,7 +19,7 @@ public:
 template <class... Args>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(fmt::format_string<const Args&...> format,
                                                  const Args&... args) {
-    throw Error(fmt::vformat(format, fmt::make_format_args(args...)));
+    throw Error(fmt::format(format, args...));
 }
 
 [[noreturn, gnu::cold]] inline void fail_with_errno(std::string_view action) {

@@ -8,6 +8,7 @@
 #include <rdma/fi_tagged.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <cstring>
 #include <list>
 

@@ -3,6 +3,7 @@
 
 #include <hwloc.h>
 
+#include <cstdint>
 #include <memory>
 
 #include "tools/oshrun/options.hpp"

@@ -1,4 +1,7 @@
 #include "tools/oshrun/options.hpp"
+#include <algorithm>
+#include <cstdlib>
+#include <map>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>

@@ -1,4 +1,5 @@
 #include "tools/oshrun/pmix_server.hpp"
+#include <cstdlib>
 
 #include <pmix.h>
 #include <pmix_server.h>

@@ -10,6 +10,7 @@
 #include <array>
 #include <fstream>
 #include <iterator>
+#include <tuple>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
