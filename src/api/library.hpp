@@ -75,17 +75,25 @@ template <class Body>
 
 class CallScope {
 public:
-    explicit CallScope(const Call& call) : outer_(std::exchange(core::current_call, call)) {
+    explicit CallScope(const Call& call) {
+        copy(outer_, core::current_call);
+        copy(core::current_call, call);
         notify(&inspect::Observer::enter, core::current_call);
     }
     CallScope(const CallScope&) = delete;
     CallScope& operator=(const CallScope&) = delete;
     ~CallScope() {
         notify(&inspect::Observer::leave, core::current_call);
-        core::current_call = outer_;
+        copy(core::current_call, outer_);
     }
 
 private:
+    // Word by word. One wide load of two fresh stores would wait for every store before them.
+    static void copy(Call& to, const Call& from) {
+        __atomic_store_n(&to.routine, from.routine, __ATOMIC_RELAXED);
+        __atomic_store_n(&to.caller, from.caller, __ATOMIC_RELAXED);
+    }
+
     Call outer_;
 };
 

@@ -18,9 +18,9 @@ Messages* messages() { return library.load(std::memory_order_relaxed)->messages.
          count == 0 ? "not been called" : fmt::format("returned 0 to {}", count - 1));
 }
 
-[[gnu::always_inline]] inline Outgoing medium(int handler, const std::uint64_t* args,
-                                              std::size_t nargs, const void* source,
-                                              std::size_t size) {
+[[gnu::always_inline]] inline Outgoing checked(FrameKind kind, int handler,
+                                               const std::uint64_t* args, std::size_t nargs,
+                                               const void* source, std::size_t size) {
     const std::size_t count = messages() != nullptr ? messages()->handler_count() : 0;
     if (static_cast<std::size_t>(handler) >= count) reject_handler(handler, count);
     if (nargs > SHMEMX_AM_MAX_ARGS) {
@@ -32,23 +32,20 @@ Messages* messages() { return library.load(std::memory_order_relaxed)->messages.
     }
     if (nargs > 0) core::require_pointer("args", args);
     if (size > 0) core::require_pointer("source", source);
-    return {{static_cast<std::uint32_t>(handler), FrameKind::carried,
-             static_cast<std::uint8_t>(nargs), static_cast<std::uint16_t>(size)},
-            args,
-            source};
+    return {{kind, static_cast<std::uint64_t>(handler), nargs, size}, args, source};
 }
 
 // Calls `send` with the long message, which with no payload is a short one.
 template <class Send>
 void with_long(Job& job, int handler, const std::uint64_t* args, std::size_t nargs, void* dest,
                const void* source, std::size_t size, Send send) {
-    if (size == 0) return send(medium(handler, args, nargs, nullptr, 0));
+    if (size == 0) return send(checked(FrameKind::carried, handler, args, nargs, nullptr, 0));
     core::require_pointer("source", source);
     const Delivery delivery = {core::symmetric(job.space, "dest", dest, size, core::Use::write),
                                size};
     notify([&](Observer& o) { o.use_memory({"dest", dest, size}); });
-    Outgoing message = medium(handler, args, nargs, &delivery, sizeof delivery);
-    message.header.kind = FrameKind::delivered;
+    Outgoing message =
+        checked(FrameKind::delivered, handler, args, nargs, &delivery, sizeof delivery);
     message.long_payload = source;
     send(message);
 }
@@ -70,7 +67,7 @@ int am_register(Call call, shmemx_am_handler_t handler) {
 void am_request(Call call, int handler, const std::uint64_t* args, std::size_t nargs,
                 const void* source, std::size_t size, int pe) {
     guarded(call, [&](Job& job) {
-        const Outgoing message = medium(handler, args, nargs, source, size);
+        const Outgoing message = checked(FrameKind::carried, handler, args, nargs, source, size);
         messages()->request(job.contexts.default_context().world_pe(pe), message);
     });
 }
@@ -87,7 +84,7 @@ void am_request_long(Call call, int handler, const std::uint64_t* args, std::siz
 void am_reply(Call call, int handler, const std::uint64_t* args, std::size_t nargs,
               const void* source, std::size_t size) {
     guarded(call, [&](Job& /*job*/) {
-        const Outgoing message = medium(handler, args, nargs, source, size);
+        const Outgoing message = checked(FrameKind::carried, handler, args, nargs, source, size);
         messages()->reply(message);
     });
 }

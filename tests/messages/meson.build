@@ -6,6 +6,7 @@ endforeach
 # The flood comes first, while the peak of memory is still low.
 delivery = [message_programs['delivery'],
   'flood', 'every_shape', 'long_messages', 'polling', 'phases', 'late_sender', 'threads']
+light_delivery = [delivery[0], 'every_shape', 'long_messages', 'polling', 'phases']
 
 loopback = {'UCX_NET_DEVICES': 'lo', 'FI_PROVIDER': 'tcp', 'FI_TCP_IFACE': 'lo'}
 no_shortcut = loopback + {'SHMEM_SHORTCUT': 'off'}
@@ -13,6 +14,7 @@ message_configurations = {
   'shortcut': {'pes': [1, 2, 5], 'env': {}},
   'network': {'pes': [2, 3], 'env': no_shortcut},
   'native': {'pes': [3], 'env': no_shortcut + {'SHMEM_RMA': 'native'}},
+  'shake': {'pes': [3], 'env': loopback + {'SHMEM_SHAKE': 'on'}, 'command': light_delivery},
   'device_atomics': {'pes': [2], 'env': loopback + {'SHMEM_ATOMICS': 'device'}},
 }
 if 'ofi' in transports
@@ -22,7 +24,7 @@ endif
 foreach configuration, choices : message_configurations
   foreach pes : choices['pes']
     test('delivery-@0@-@1@'.format(configuration, pes), oshrun,
-      args: ['-n', pes.to_string(), delivery],
+      args: ['-n', pes.to_string(), choices.get('command', delivery)],
       env: choices['env'], depends: transport_plugins, suite: 'messages', timeout: 120)
   endforeach
 endforeach

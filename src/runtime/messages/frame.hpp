@@ -17,16 +17,26 @@ enum class FrameKind : std::uint8_t {
     probe,      // Echoed by the library, behind the replies to all earlier requests.
 };
 
-struct FrameHeader {
-    std::uint32_t handler;
-    FrameKind kind;
-    std::uint8_t argument_count;
-    std::uint16_t body_size;
+// One word, built in a register. Loading whole what was just stored in parts would stall until the
+// earlier frames had left this CPU.
+class FrameHeader {
+public:
+    constexpr FrameHeader(FrameKind kind, std::uint64_t handler, std::uint64_t argument_count,
+                          std::uint64_t body_size)
+        : bits_(handler << 32 | body_size << 16 | argument_count << 8 |
+                static_cast<std::uint8_t>(kind)) {}
+    explicit FrameHeader(const std::byte* frame) { std::memcpy(&bits_, frame, sizeof bits_); }
 
-    std::size_t body_offset() const {
-        return sizeof *this + argument_count * sizeof(std::uint64_t);
-    }
-    std::size_t frame_size() const { return body_offset() + align_up(body_size, 8); }
+    FrameKind kind() const { return static_cast<FrameKind>(bits_ & 0xff); }
+    std::size_t argument_count() const { return bits_ >> 8 & 0xff; }
+    std::size_t body_size() const { return bits_ >> 16 & 0xffff; }
+    std::size_t handler() const { return bits_ >> 32; }
+
+    std::size_t body_offset() const { return (1 + argument_count()) * sizeof bits_; }
+    std::size_t frame_size() const { return body_offset() + align_up(body_size(), sizeof bits_); }
+
+private:
+    std::uint64_t bits_ = 0;
 };
 
 // Where a long message's payload was put.
@@ -49,11 +59,12 @@ struct Outgoing {
     void write_to(std::byte* frame) const {
         std::memcpy(frame, &header, sizeof header);
         // Word by word, which for so few is quicker than a call of memcpy.
-        for (std::size_t i = 0; i < header.argument_count; ++i) {
+        for (std::size_t i = 0; i < header.argument_count(); ++i) {
             spml::shm::copy(frame + sizeof header + i * sizeof *arguments, &arguments[i],
                             sizeof *arguments);
         }
-        if (header.body_size > 0) std::memcpy(frame + header.body_offset(), body, header.body_size);
+        if (header.body_size() > 0)
+            std::memcpy(frame + header.body_offset(), body, header.body_size());
     }
 };
 

@@ -11,7 +11,7 @@ namespace {
 constexpr std::uint64_t requests_between_serves = 256;
 
 constexpr std::size_t arrivals_size = 32 * sizeof(std::uint64_t);
-constexpr Outgoing probe = {{0, FrameKind::probe, 0, 0}};
+constexpr Outgoing probe = {{FrameKind::probe, 0, 0, 0}};
 
 // The handler that this thread is in.
 struct Running {
@@ -140,10 +140,9 @@ void Messages::serve() {
 }
 
 inline std::size_t Messages::take(int pe, Lane lane, std::byte* frame) {
-    FrameHeader header;
-    std::memcpy(&header, frame, sizeof header);
+    const FrameHeader header(frame);
     ++frames_taken_;
-    if (header.kind != FrameKind::probe) [[likely]] {
+    if (header.kind() != FrameKind::probe) [[likely]] {
         run_handler(pe, lane, header, frame);
     } else if (lane == Lane::requests) {
         send(pe, Lane::replies, probe);
@@ -153,23 +152,23 @@ inline std::size_t Messages::take(int pe, Lane lane, std::byte* frame) {
     return header.frame_size();
 }
 
-inline void Messages::run_handler(int pe, Lane lane, const FrameHeader& header, std::byte* frame) {
-    if (header.handler >= handlers_.size()) {
+inline void Messages::run_handler(int pe, Lane lane, FrameHeader header, std::byte* frame) {
+    if (header.handler() >= handlers_.size()) {
         fail("a message from PE {} names the unknown handler {}: a stray write may have damaged it",
-             pe, header.handler);
+             pe, header.handler());
     }
     shmemx_am_message_t message = {pe, reinterpret_cast<std::uint64_t*>(frame + sizeof header),
-                                   header.argument_count, nullptr, header.body_size};
-    if (header.kind == FrameKind::delivered) {
+                                   header.argument_count(), nullptr, header.body_size()};
+    if (header.kind() == FrameKind::delivered) {
         Delivery delivery;
         std::memcpy(&delivery, frame + header.body_offset(), sizeof delivery);
         message.payload = job_.space.address_of(delivery.dest);
         message.size = delivery.size;
-    } else if (header.body_size > 0) {
+    } else if (header.body_size() > 0) {
         message.payload = frame + header.body_offset();
     }
     running = {lane == Lane::requests ? Running::State::request : Running::State::reply, pe};
-    handlers_[header.handler](&message);
+    handlers_[header.handler()](&message);
     running.state = Running::State::none;
     ++handlers_run_;
 }

@@ -39,7 +39,7 @@ private:
     void await_room(Lock& lock, int pe, std::size_t size);
     void serve();
     std::size_t take(int pe, Lane lane, std::byte* frame);
-    void run_handler(int pe, Lane lane, const FrameHeader& header, std::byte* frame);
+    void run_handler(int pe, Lane lane, FrameHeader header, std::byte* frame);
     void await_own_requests(Lock& lock);
     void await_other_pes(Lock& lock);
     template <class Condition, class Describe>

@@ -41,7 +41,7 @@ public:
 
     // `fill(frame)` writes `size` bytes, a multiple of 8, for which there is room.
     template <class Fill>
-    void write(int pe, Lane lane, std::size_t size, Fill fill) {
+    [[gnu::always_inline]] void write(int pe, Lane lane, std::size_t size, Fill fill) {
         Positions& at = positions(pe, lane);
         const spml::Target frame = {pe, frame_at(my_pe_, lane, at.written)};
         const spml::Target written = {pe, counter(written_, my_pe_, lane)};
