@@ -6,7 +6,7 @@
 build_needs=(
     g++:c++ gcc:cc meson:meson ninja-build:ninja pkg-config:pkg-config python3:python3
     libucx-dev:lib=ucx libpmix-dev:lib=pmix libhwloc-dev:lib=hwloc libfmt-dev:lib=fmt
-    libcli11-dev:lib=CLI11 libdw-dev:lib=libdw
+    libcli11-dev:lib=CLI11 libdw-dev:lib=libdw nlohmann-json3-dev:lib=nlohmann_json
 )
 test_needs=(
     catch2:lib=catch2 libfabric-dev:lib=libfabric openmpi-bin:mpirun libopenmpi-dev:lib=ompi-c

@@ -4,6 +4,7 @@ subdir('hosts')
 subdir('conformance')
 subdir('api')
 subdir('shake')
+subdir('profile')
 subdir('bench')
 subdir('messages')
 if get_option('b_sanitize') == 'none'  # Its programs are built with plain flags.

@@ -1,9 +1,12 @@
 #include "inspect/observer.hpp"
 
+#include "inspect/profile/profiler.hpp"
+
 namespace isomer::inspect {
 
-Observers make_observers(runtime::Job& /*job*/) {
+Observers make_observers(runtime::Job& job) {
     Observers observers;
+    if (!job.settings.profile.empty()) observers.push_back(profile::make_profiler(job));
     return observers;
 }
 

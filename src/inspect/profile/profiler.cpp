@@ -1,0 +1,82 @@
+#include "inspect/profile/profiler.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "core/wait.hpp"
+#include "inspect/profile/folder.hpp"
+#include "inspect/profile/gather.hpp"
+#include "inspect/profile/recorder.hpp"
+#include "inspect/profile/report.hpp"
+
+namespace isomer::inspect::profile {
+namespace {
+
+// The program's work is done by now, so a file that cannot be written does not fail the job.
+void publish(const Report& report, const Folder& folder) {
+    const std::string text = summary(report);
+    std::fflush(stdout);
+    fmt::print(stderr, "isomer: {}\n", text);
+    try {
+        folder.write(Folder::summary_name, [&](std::ostream& out) { out << text; });
+        folder.write(Folder::page_name, [&](std::ostream& out) { write_page(out, report); });
+        folder.write(Folder::trace_name, [&](std::ostream& out) { write_trace(out, report); });
+        fmt::print(stderr, "isomer: wrote {}, {} and {} in {}\n", Folder::page_name,
+                   Folder::trace_name, Folder::summary_name, quote(folder.path().native()));
+    } catch (const Error& error) {
+        fmt::print(stderr, "isomer: {}\n", error.what());
+    }
+}
+
+// Ends the job from here: unwinding would release memory that the other PEs are waiting on.
+const Folder* open_folder(const std::string& path) {
+    try {
+        return new Folder(path);
+    } catch (const std::exception& error) {
+        bootstrap::abort_job(error.what());
+    }
+}
+
+class Profiler final : public Observer {
+public:
+    Profiler(runtime::Job& job, Recorder& recorder, const Folder* folder)
+        : job_(job), recorder_(recorder), folder_(folder) {
+        core::Waiter::timed = true;
+        recorder_.set_enabled(true);
+    }
+
+    void enter(const core::Call& /*call*/) override { recorder_.enter(); }
+    void leave(const core::Call& call) override { recorder_.leave(call); }
+    void transfer(const Transfer& transfer) override { recorder_.count_transfer(transfer); }
+    void collective(const Collective& collective) override {
+        recorder_.count_bytes(collective.size);
+    }
+    void set_level(int level) override { recorder_.set_enabled(level > 0); }
+
+    void finish() override {
+        recorder_.count_wait_outside_calls("exit");
+        recorder_.set_enabled(false);
+        core::Waiter::timed = false;
+        job_.world().sync();  // Naming the sites takes CPU time from PEs that are still timed.
+        std::vector<std::string> records = gather(job_.world(), recorder_.snapshot().packed());
+        if (folder_ != nullptr) publish({std::move(records), job_.roster.host_of}, *folder_);
+    }
+
+private:
+    runtime::Job& job_;
+    Recorder& recorder_;
+    const Folder* folder_;  // Only on PE 0.
+};
+
+}  // namespace
+
+// The folder and the recorder are never destroyed: a later init adds to the same profile, and the
+// last finalize may come after static destructors.
+std::unique_ptr<Observer> make_profiler(runtime::Job& job) {
+    static const Folder* const folder =
+        job.fabric.my_pe == 0 ? open_folder(job.settings.profile) : nullptr;
+    job.world().sync();
+    static auto* const recorder = new Recorder(job.fabric.n_pes);
+    return std::make_unique<Profiler>(job, *recorder, folder);
+}
+
+}  // namespace isomer::inspect::profile
