@@ -81,7 +81,8 @@ strict::Record check_everything(const strict::Demands& demands) {
         CHECK(record.open_registrations == lasting);
     }
     CHECK(record.open_registrations == 0);
-    CHECK(record.violations == std::vector<std::string>{});
+    CAPTURE(record.violations);
+    CHECK(record.violations.empty());
     return std::exchange(record, {});
 }
 
