@@ -1,9 +1,9 @@
 // What a network library must provide. Each one is a plug-in, loaded only by jobs that need it;
 // packing, ordering, flow control and progress are built on this once, in net/.
 //
-// A worker and what it created are used by one thread at a time. No call blocks, or refuses for
-// lack of resources: work that cannot start yet is queued. Failures are thrown as Error, by the
-// call itself or by a later `progress`.
+// A worker and what it created are used by one thread at a time. No call but `connect` blocks, and
+// none refuses for lack of resources: work that cannot start yet is queued. Failures are thrown as
+// Error, by the call itself or by a later `progress`.
 #pragma once
 
 #include <array>
@@ -58,8 +58,6 @@ public:
     virtual std::unique_ptr<RemoteSegment> unpack(std::string_view key) = 0;
     // Finishes when this endpoint's earlier puts, gets and atomics have, at the target.
     virtual void flush(Pending& pending) = 0;
-    // The last call before destruction, once the remote segments are gone.
-    virtual void close(Pending& pending) = 0;
 };
 
 class Receiver {

@@ -55,6 +55,9 @@ public:
     // Whether every write that this PE has issued has reached its target.
     virtual bool settled() = 0;
 
+    // Has the PEs on `pe`'s host flush their streams, as the job is about to end.
+    virtual void request_flush(int pe) = 0;
+
     // Collective: the heap has grown, and nobody has used the new part yet.
     virtual void heap_grew() = 0;
     // Collective: completes everything and disconnects.

@@ -90,6 +90,7 @@ void Inbox::apply_record(Stream& stream, Reader& packet) {
         }
         case RecordKind::atomic:
         case RecordKind::fetching_atomic: return apply_atomic(stream, record, packet);
+        case RecordKind::flush_streams: return flush_streams_();
         case RecordKind::reply: return deliver_reply(stream, packet.take(record.size));
     }
     fail("it holds a record of unknown kind {}", static_cast<int>(record.kind));

@@ -11,7 +11,8 @@ namespace isomer::spml::net {
 
 class Inbox {
 public:
-    Inbox(const memheap::Space& space, Outbox& outbox) : space_(space), outbox_(outbox) {}
+    Inbox(const memheap::Space& space, Outbox& outbox, void (*flush_streams)())
+        : space_(space), outbox_(outbox), flush_streams_(flush_streams) {}
 
     // `message` is a whole packet from `stream`'s peer. Throws Error if it is malformed.
     void accept(Stream& stream, Bytes message);
@@ -30,6 +31,7 @@ private:
 
     const memheap::Space& space_;
     Outbox& outbox_;
+    void (*flush_streams_)();
     std::vector<Stream*> owed_;
     bool replied_ = false;
 };

@@ -57,15 +57,22 @@ public:
 
     bool settled() override { return std::ranges::all_of(progress_->ports(), &Port::settled); }
 
+    void request_flush(int pe) override {
+        const std::lock_guard lock(*first_port_);
+        first_port_->send_bare(first_port_->stream_to(pe), RecordKind::flush_streams);
+    }
+
     void heap_grew() override { directory_.publish(first_port_->address()); }
 
-    // The progress thread serves the other PEs through both barriers.
+    // The progress thread serves the other PEs through the first two barriers. Connections are only
+    // closed, with their workers, after the third: to a PE that still polls, that is a failure.
     void shut_down() override {
         for (const auto& port : ports_) port->drain();
         launcher_.barrier();
-        for (const auto& port : ports_) port->disconnect();
+        for (const auto& port : ports_) port->fall_silent();
         launcher_.barrier();
         progress_.reset();
+        launcher_.barrier();
     }
 
     std::string description() const override {

@@ -9,7 +9,7 @@ namespace isomer::spml::net {
 Port::Port(const PortEnvironment& environment, std::uint8_t number)
     : environment_(environment),
       outbox_(environment.my_pe, environment.n_pes, number),
-      inbox_(environment.space, outbox_),
+      inbox_(environment.space, outbox_, [] { bootstrap::launcher().request_flush(); }),
       worker_(environment.link.open_worker(*this)),
       address_(worker_->address()),
       to_first_ports_(environment.n_pes) {
@@ -34,7 +34,13 @@ Endpoint& Port::endpoint_of(Stream& stream) {
     if (!stream.endpoint) [[unlikely]] {
         // Other ports are only ever answered, and their first packet carried their address.
         if (stream.address.empty()) stream.address = environment_.directory.address_of(stream.pe);
-        stream.endpoint = worker_->connect(stream.address);
+        try {
+            connecting_to_ = stream.pe;
+            stream.endpoint = worker_->connect(stream.address);
+            connecting_to_ = -1;
+        } catch (const std::exception& error) {
+            fail("PE {} is out of reach: {}", stream.pe, error.what());
+        }
     }
     return *stream.endpoint;
 }
@@ -62,6 +68,12 @@ void Port::flush_native(Stream& stream) {
         stream.endpoint->flush(stream.native.flushes);
 }
 
+void Port::send_bare(Stream& stream, RecordKind kind) {
+    write(outbox_.append(stream, sizeof(Record)), Record{kind});
+    outbox_.seal(stream);
+    transmit();
+}
+
 void Port::transmit() {
     if (!outbox_.has_sealed()) return;
     outbox_.transmit([this](Stream& stream) -> Endpoint& { return endpoint_of(stream); }, address_);
@@ -81,7 +93,7 @@ bool Port::poll() {
 }
 
 void Port::receive(Bytes message) noexcept {
-    if (disconnected_) return;  // Only acknowledgements can still be under way.
+    if (silent_) return;  // Only acknowledgements can still be under way.
     received_.store(packets_received() + 1, std::memory_order_relaxed);
     PacketHeader header{};
     try {
@@ -113,17 +125,11 @@ void Port::drain() {
     });
 }
 
-void Port::disconnect() {
+void Port::fall_silent() {
     const std::lock_guard lock(*this);
-    disconnected_ = true;
+    silent_ = true;
     inbox_.acknowledge_all();
     wait_until([&] { return outbox_.idle(); });
-    for (auto& [key, stream] : streams_) {
-        stream.native.segments.clear();
-        stream.native.superseded.clear();
-        if (stream.endpoint) stream.endpoint->close(stream.native.flushes);
-    }
-    for (auto& entry : streams_) wait_until([&] { return entry.second.native.idle(); });
 }
 
 Port::Attention Port::tend() {
@@ -149,19 +155,24 @@ Port::Attention Port::tend() {
 }
 
 std::optional<int> Port::check_streams(unsigned patience) {
-    const std::lock_guard lock(lock_);
+    // A thread that is connecting holds the lock for as long as the peer stays silent.
+    std::unique_lock lock(lock_, std::defer_lock);
+    for (Backoff backoff; !lock.try_lock(); backoff.pause()) {
+        const int pe = connecting_to_;
+        if (pe >= 0)
+            return checks_spent_connecting_++ >= patience ? std::optional(pe) : std::nullopt;
+    }
+    checks_spent_connecting_ = 0;
     for (auto& [key, stream] : streams_) {
         if (stream.acknowledged != stream.acknowledged_at_last_check) stream.silent_checks = 0;
         stream.acknowledged_at_last_check = stream.acknowledged;
         if (stream.acknowledged == stream.written && stream.endpoint && !draining_) {
-            write(outbox_.append(stream, sizeof(Record)), Record{RecordKind::nothing});
-            outbox_.seal(stream);
+            send_bare(stream, RecordKind::nothing);
         }
         if (stream.acknowledged != stream.written && stream.silent_checks++ >= patience) {
             return stream.pe;
         }
     }
-    transmit();
     return {};
 }
 

@@ -55,6 +55,7 @@ public:
     RemoteSegment& remote_segment(Stream& stream, unsigned segment);
     void note_native_write(Stream& stream);
     void flush_native(Stream& stream);
+    void send_bare(Stream& stream, RecordKind kind);
     void transmit();
     // Serves arrivals once, and says whether there were any.
     bool progress();
@@ -80,7 +81,8 @@ public:
     bool settled();
     // Waits until everything sent has been acknowledged.
     void drain();
-    void disconnect();
+    // Sends its last acknowledgements, and ignores whatever arrives afterwards.
+    void fall_silent();
 
     // For the progress thread.
     struct Attention {
@@ -107,8 +109,10 @@ private:
     bool visited_ = false;  // Since the progress thread last came.
     bool parked_ = false;   // The progress thread sleeps until something arrives.
     bool draining_ = false;
-    bool disconnected_ = false;
+    bool silent_ = false;
     std::atomic<std::uint64_t> received_ = 0;
+    std::atomic<int> connecting_to_ = -1;
+    unsigned checks_spent_connecting_ = 0;
     Outbox outbox_;
     Inbox inbox_;
     std::unique_ptr<Worker> worker_;

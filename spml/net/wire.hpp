@@ -31,6 +31,7 @@ enum class RecordKind : std::uint8_t {
     atomic,           // Then the operand, and the comparand of a compare-and-swap.
     fetching_atomic,  // The same, answered with the old value.
     reply,            // Then `size` bytes, for the oldest unanswered request.
+    flush_streams,    // The job is about to end.
 };
 
 struct Record {

@@ -66,8 +66,6 @@ public:
         return std::make_unique<OfiRemoteSegment>(sender_, peer_, key);
     }
     void flush(Pending& pending) override { Sender::flush(peer_, pending); }
-    // Any connection is the provider's, and ends with the worker.
-    void close(Pending& pending) override { flush(pending); }
 
 private:
     Sender& sender_;

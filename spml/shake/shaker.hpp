@@ -24,6 +24,7 @@ public:
     void poll() override;
     std::uint64_t traffic() const override;
     bool settled() override;
+    void request_flush(int pe) override { real_.transport->request_flush(pe); }
     void heap_grew() override;
     void shut_down() override;
     std::string description() const override { return "shaken operations"; }

@@ -62,7 +62,7 @@ private:
     Owned<ucp_rkey_h, ucp_rkey_destroy> rkey_;
 };
 
-// One that was never closed is released with its worker.
+// UCX's endpoint is released with its worker, when every peer has stopped using it.
 class UcxEndpoint final : public Endpoint {
 public:
     UcxEndpoint(ucp_worker_h worker, std::string_view address) {
@@ -98,11 +98,6 @@ public:
     void flush(Pending& pending) override {
         Request request(pending);
         request.started(ucp_ep_flush_nbx(endpoint_, &request.parameters));
-    }
-
-    void close(Pending& pending) override {
-        Request request(pending);
-        request.started(ucp_ep_close_nbx(std::exchange(endpoint_, nullptr), &request.parameters));
     }
 
 private:

@@ -19,8 +19,7 @@ void set_defaults(const LinkOptions& options) {
     // A packet that spans segments is copied once more, to be reassembled.
     setenv("UCX_TCP_TX_SEG_SIZE", segment_size.c_str(), 0);
     setenv("UCX_TCP_RX_SEG_SIZE", segment_size.c_str(), 0);
-    // A blocking connect would hold the worker, and so hide a dead link from the timeout.
-    setenv("UCX_TCP_CONN_NB", "y", 0);
+    // Connecting is left blocking: in 1.13, UCX_TCP_CONN_NB fails when both sides connect at once.
 
     if (options.one_host) setenv("UCX_NET_DEVICES", "lo", 0);
 }

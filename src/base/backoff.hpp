@@ -15,9 +15,12 @@ class Backoff {
 public:
     using Clock = std::chrono::steady_clock;
 
-    // With more PEs than CPUs, spinning only delays the PE that we are waiting for.
-    static void set_crowded(bool crowded) { crowded_.store(crowded, std::memory_order_relaxed); }
-    static bool crowded() { return crowded_.load(std::memory_order_relaxed); }
+    // How many times to spin, at some 20 ns each. With more PEs than CPUs, spinning only delays the
+    // PE that we wait for. With a CPU to itself a PE spins through a network round trip, because a
+    // yield can hand an unrelated process a whole time slice. Threads may be either way.
+    enum class Company : int { crowd = 0, threads = 1024, none = 8192 };
+    static void set_company(Company company) { company_.store(company, std::memory_order_relaxed); }
+    static bool crowded() { return company_.load(std::memory_order_relaxed) == Company::crowd; }
 
     // `look_cost` is what one look at the condition costs, in spins.
     explicit Backoff(int look_cost = 1) : look_cost_(look_cost) { restart(); }
@@ -30,7 +33,7 @@ public:
 
     // Something happened, so more is likely to follow soon.
     void restart() {
-        spins_left_ = crowded() ? 0 : spin_budget;
+        spins_left_ = static_cast<int>(company_.load(std::memory_order_relaxed));
         yielding_since_ = {};
         sleeping_ = false;
     }
@@ -38,8 +41,7 @@ public:
     bool sleeping() const { return sleeping_; }
 
 private:
-    static constexpr int spin_budget = 1024;
-    static inline std::atomic<bool> crowded_ = false;
+    static inline std::atomic<Company> company_ = Company::threads;
 
     void give_way();
 
@@ -50,6 +52,6 @@ private:
 };
 
 // A look that polls the network is a system call or a completion-queue read.
-inline constexpr int network_look_cost = 32;
+inline constexpr int network_look_cost = 16;
 
 }  // namespace isomer

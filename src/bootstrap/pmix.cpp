@@ -99,11 +99,12 @@ public:
         commit(launch_protocol::finalized_key, flag);
     }
 
+    // An event for the whole job would hang Open MPI 4.1's daemons.
     void request_flush() override {
         // Default handlers, such as an MPI library's, would take an unknown event for an error.
         static const pmix_info_t only_our_handler = directive(PMIX_EVENT_NON_DEFAULT);
         PMIx_Notify_event(
-            flush_event, &self_, PMIX_RANGE_NAMESPACE, &only_our_handler, 1,
+            flush_event, &self_, PMIX_RANGE_LOCAL, &only_our_handler, 1,
             [](pmix_status_t, void*) {}, nullptr);
     }
 

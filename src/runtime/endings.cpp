@@ -71,6 +71,11 @@ void depart(Job& job) {
 
 void flush_other_pes(Job& job) {
     job.launcher.request_flush();
+    const std::vector<int>& host_of = job.roster.host_of;
+    for (int pe = 0; pe < job.fabric.n_pes; ++pe) {
+        if (host_of[pe] == pe && host_of[job.fabric.my_pe] != pe)
+            job.fabric.paths.transport->request_flush(pe);
+    }
     spml::Route route(job.fabric.paths, spml::ChannelUse::shared);
     const auto deadline = std::chrono::steady_clock::now() + 300ms;
     for (int pe = 0; pe < job.fabric.n_pes; ++pe) {

@@ -60,7 +60,10 @@ Job::Job(Settings job_settings, bootstrap::Launcher& job_launcher, int thread_le
       active_sets(slots, world(), roster.concurrent_threads),
       heap(space, world(), settings.symmetric_size, launcher.host_pes().size()),
       contexts(fabric, teams.world()) {
-    Backoff::set_crowded(roster.crowded);
+    using Company = Backoff::Company;
+    Backoff::set_company(roster.crowded              ? Company::crowd
+                         : roster.concurrent_threads ? Company::threads
+                                                     : Company::none);
     memheap::prefer_local_node(space);
     announce(*this);
     // Also joins the hosts, so that the link timeout watches a connection to each.

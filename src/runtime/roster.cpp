@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <fstream>
 #include <random>
 
 #include "base/error.hpp"
@@ -51,6 +52,7 @@ struct Card {
     bool concurrent_threads;
     SharedSettings settings{Settings{}};
     Cpus cpus;
+    std::size_t machine;
 };
 
 Cpus allowed_cpus() {
@@ -61,6 +63,13 @@ Cpus allowed_cpus() {
         if (CPU_ISSET(cpu, &allowed)) cpus.set(cpu % cpus.size());
     }
     return cpus;
+}
+
+// Containers and namespaces make several hosts of one machine, which still share its CPUs.
+std::size_t machine_id() {
+    std::string boot_id;
+    std::ifstream("/proc/sys/kernel/random/boot_id") >> boot_id;
+    return std::hash<std::string>()(boot_id);
 }
 
 std::size_t heap_reserve(const Settings& settings, memheap::Layout layout, std::size_t host_pes) {
@@ -88,7 +97,8 @@ Roster::Roster(const Settings& settings, bootstrap::Launcher& launcher, int thre
                        statics.shared() || launcher.host_pes().size() == 1,
                        thread_level == SHMEM_THREAD_MULTIPLE,
                        SharedSettings(settings),
-                       allowed_cpus()};
+                       allowed_cpus(),
+                       machine_id()};
     const std::vector<Card> cards = launcher.gather(mine);
 
     layout.heap_reserve = mine.heap_reserve;
@@ -105,11 +115,10 @@ Roster::Roster(const Settings& settings, bootstrap::Launcher& launcher, int thre
         concurrent_threads |= card.concurrent_threads;
     }
 
-    std::size_t rivals = 0;
-    for (const int pe : launcher.host_pes()) {
-        files.push_back(cards[pe].file);
-        rivals += (cards[pe].cpus & mine.cpus).any() ? 1 : 0;
-    }
+    for (const int pe : launcher.host_pes()) files.push_back(cards[pe].file);
+    const std::size_t rivals = std::ranges::count_if(cards, [&](const Card& card) {
+        return card.machine == mine.machine && (card.cpus & mine.cpus).any();
+    });
     crowded = rivals > mine.cpus.count();
 }
 

@@ -31,6 +31,13 @@ class HandOff(TestCase):
         self.assert_placed(self.launch("--host", HOSTS, *WHERE), "11233")
         self.assert_placed(self.launch("--host", HOSTS, "--map-by", "node", *WHERE), "12313")
 
+    def test_global_exit_gives_its_status(self):
+        for status in 0, 7:
+            result = self.launch("--host", "host1,host2", ENDINGS, "global-exit", status)
+            self.assertEqual(result.returncode, status, result.stderr)
+            for pe in 0, 1:
+                self.assertIn(f"PE {pe} of 2", result.stdout)
+
     def test_a_host_file_with_too_few_slots(self):
         hosts = self.scratch() / "hosts"
         hosts.write_bytes(b"# two hosts\r\nhost2 slots=2\r\n\r\nhost3\r\n")

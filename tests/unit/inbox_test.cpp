@@ -39,7 +39,7 @@ private:
     memheap::Space space_{memheap::StaticData::instance(),
                           {memheap::StaticData::instance().size(), 64 * KiB, 2 * MiB}};
     Outbox outbox_{0, 2, 0};
-    Inbox inbox_{space_, outbox_};
+    Inbox inbox_{space_, outbox_, [] {}};
     std::uint64_t position_ = 0;
 };
 
