@@ -130,12 +130,14 @@ void Messages::await_room(Lock& lock, int pe, std::size_t size) {
 
 void Messages::serve() {
     rings_.for_each_active_pe([&](int pe) {
+        const std::uint64_t before = frames_taken_;
         rings_.read(pe, Lane::replies,
                     [&](std::byte* frame) { return take(pe, Lane::replies, frame); });
         rings_.read(pe, Lane::requests, [&](std::byte* frame) {
             const bool can_reply = rings_.has_room(pe, Lane::replies, Rings::largest_frame);
             return can_reply ? take(pe, Lane::requests, frame) : 0;
         });
+        return frames_taken_ != before;
     });
 }
 

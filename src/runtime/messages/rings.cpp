@@ -41,7 +41,7 @@ Rings::Rings(const core::Fabric& fabric, spml::Location memory)
       positions_(2 * n_pes_) {
     route_.set_batching(true);
     for (int pe = 0; pe < n_pes_; ++pe) {
-        if (fabric.paths.rma->reaches_heap_of(pe)) neighbours_.push_back(pe);
+        if (fabric.paths.rma->reaches_heap_of(pe)) neighbours_.push_back({pe});
     }
 }
 

@@ -8,6 +8,7 @@
 
 #include <array>
 #include <bit>
+#include <chrono>
 #include <cstdint>
 #include <vector>
 
@@ -47,6 +48,7 @@ public:
         const spml::Target written = {pe, counter(written_, my_pe_, lane)};
         at.written += size;
         if (std::byte* mapped = route_.address_of(frame)) {
+            prefetch_for_writing(mapped + prefetch_distance);
             fill(mapped);
             return spml::shm::copy(route_.address_of(written), &at.written, sizeof at.written);
         }
@@ -68,10 +70,19 @@ public:
         }
     }
 
-    // Visits at least those PEs that have written frames or freed space since the last call.
+    // Visits at least those PEs that have written frames or freed space since the last call, except
+    // for resting neighbours. `visit(pe)` returns whether it took a frame.
     template <class Visit>
     void for_each_active_pe(Visit visit) {
-        for (const int pe : neighbours_) visit(pe);
+        for (Neighbour& neighbour : neighbours_) {
+            if (neighbour.streak >= streak_of_a_stream && Clock::now() < neighbour.rests_until)
+                continue;
+            if (!visit(neighbour.pe) || neighbour.pe == my_pe_) {
+                neighbour.streak = 0;
+            } else if (++neighbour.streak >= streak_of_a_stream) {
+                neighbour.rests_until = Clock::now() + rest;
+            }
+        }
         if (std::ssize(neighbours_) == n_pes_) return;
         auto* words = reinterpret_cast<std::uint64_t*>(local(doorbell_));
         for (int word = 0; word < doorbell_bits / 64; ++word) {
@@ -85,6 +96,20 @@ public:
     }
 
 private:
+    using Clock = std::chrono::steady_clock;
+
+    // Each look takes cache lines from the writer, which must fetch them back. So a neighbour that
+    // has had frames at several looks in a row is left to write a batch. In an exchange of requests
+    // and replies some looks find nothing, so it never waits for this.
+    struct Neighbour {
+        int pe;
+        std::uint64_t streak = 0;
+        Clock::time_point rests_until = {};
+    };
+    static constexpr std::uint64_t streak_of_a_stream = 4;
+    static constexpr std::chrono::microseconds rest{4};
+    static constexpr std::size_t prefetch_distance = 16 * cache_line;
+
     // In a larger job, PEs share bits.
     static constexpr int doorbell_bits = 8 * cache_line;
 
@@ -114,6 +139,15 @@ private:
     std::uint64_t load(spml::Location word) const {
         return __atomic_load_n(reinterpret_cast<std::uint64_t*>(local(word)), __ATOMIC_ACQUIRE);
     }
+    // Compilers emit x86's instruction only when told the CPU's model, though none rejects it.
+    static void prefetch_for_writing(const std::byte* address) {
+#if defined(__x86_64__)
+        asm volatile("prefetchw (%0)" : : "r"(address));
+#else
+        __builtin_prefetch(address, 1);
+#endif
+    }
+
     void free_space(int pe, Lane lane);
     void ring_doorbell(int pe);
 
@@ -126,7 +160,7 @@ private:
     spml::Location freed_;
     spml::Location rings_;
     spml::Route route_;
-    std::vector<int> neighbours_;
+    std::vector<Neighbour> neighbours_;
     std::vector<Positions> positions_;
     alignas(cache_line) std::array<std::byte, largest_frame> staged_{};
 };
