@@ -32,7 +32,8 @@ bool transfer(long system_call, int file, const std::byte* memory, std::size_t s
     return true;
 }
 
-[[gnu::no_sanitize("address", "thread")]] bool is_zero(const std::byte* page, std::size_t size) {
+__attribute__((no_sanitize("address", "thread"))) bool is_zero(const std::byte* page,
+                                                               std::size_t size) {
     const auto* words = reinterpret_cast<const std::uint64_t*>(page);
     std::uint64_t bits = 0;
     for (std::size_t i = 0; i < size / sizeof *words; ++i) bits |= words[i];
