@@ -3,7 +3,8 @@ coll = declare_dependency(
     'alltoall.cpp', 'broadcast.cpp', 'collect.cpp', 'group.cpp', 'kernels.cpp', 'reduce.cpp',
     'scan.cpp', 'selection.cpp', 'slices.cpp', 'slots.cpp',
     # Fused multiply-adds would give different bits on different CPUs.
-    cpp_args: '-ffp-contract=off',
+    # And clang would warn of each type, such as long double, that it cannot vectorise.
+    cpp_args: ['-ffp-contract=off', cpp.get_supported_arguments('-Wno-pass-failed')],
     dependencies: core,
     gnu_symbol_visibility: 'inlineshidden',
   ),
