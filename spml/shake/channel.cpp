@@ -15,8 +15,6 @@ using Kind = Operation::Kind;
 constexpr Clock::duration long_delay = 1ms;
 // Long enough for a peer that is spinning.
 constexpr Clock::duration short_delay = 4us;
-// The collectives take a long delay once in so many, which leaves most patience for the program.
-constexpr unsigned urgent_long_odds = 16;
 
 }  // namespace
 
@@ -80,14 +78,13 @@ void ShakenChannel::advance(bool waiting) {
     const std::unique_lock lock(mutex_, std::try_to_lock);
     if (!lock || !busy_) return;
     const Clock::time_point now = Clock::now();
-    if (now >= wave_due_) {
-        send_wave();
-    } else if (waiting && !std::exchange(wave_awaited_, true)) {
-        const bool hurried = urgent_ && random_() % urgent_long_odds != 0;
-        if (hurried || !shaker_.patience().afford(wave_due_ - now)) {
-            wave_due_ = now + random_delay(short_delay);
-        }
+    if (waiting && !awaited_wave_due_) {
+        // The collectives leave all patience to the program.
+        awaited_wave_due_ = now + (urgent_ ? random_delay(short_delay) : affordable_delay());
     }
+    // A long delay lapses soon after the program stops waiting.
+    if (waiting) wave_due_ = std::min(*awaited_wave_due_, now + 2 * long_delay);
+    if (now >= wave_due_) send_wave();
 }
 
 void ShakenChannel::release(FunctionRef<bool(int)> chosen) {
@@ -119,11 +116,12 @@ void ShakenChannel::submit(Operation operation) {
 void ShakenChannel::stagger() {
     std::unique_lock lock(mutex_);
     if (backlog_.held().size() < 2 || !send_wave() || !busy_) return;
-    const Clock::duration gap = wave_due_ - Clock::now();
-    const Clock::time_point short_gap_end = Clock::now() + random_delay(short_delay);
+    const Clock::duration gap = affordable_delay();
+    const Clock::time_point gap_end = Clock::now() + gap;
+    awaited_wave_due_ = wave_due_ = gap_end;
     lock.unlock();
-    if (shaker_.patience().afford(gap)) return std::this_thread::sleep_for(gap);
-    while (Clock::now() < short_gap_end) std::this_thread::yield();
+    if (gap > 2 * short_delay) return std::this_thread::sleep_until(gap_end);
+    while (Clock::now() < gap_end) std::this_thread::yield();
 }
 
 // Returns whether anything went.
@@ -144,12 +142,16 @@ bool ShakenChannel::send_wave() {
 
 void ShakenChannel::schedule_wave() {
     wave_due_ = Clock::now() + random_delay(long_delay);
-    wave_awaited_ = false;
+    awaited_wave_due_.reset();
 }
 
 void ShakenChannel::update_busy() {
     const bool busy = !backlog_.held().empty();
     if (busy_.exchange(busy) != busy) shaker_.count_busy(busy ? 1 : -1);
+}
+
+Clock::duration ShakenChannel::affordable_delay() {
+    return std::max(shaker_.patience().grant(random_delay(long_delay)), random_delay(short_delay));
 }
 
 Clock::duration ShakenChannel::random_delay(Clock::duration mean) {

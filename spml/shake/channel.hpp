@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <optional>
 #include <random>
 
 #include "spml/shake/backlog.hpp"
@@ -37,7 +38,7 @@ public:
 
     // Whether the real route has yet to be given something.
     bool busy() const { return busy_; }
-    // Sends the next wave if it is due. A thread that is `waiting` may bring it forward.
+    // Sends the next wave if it is due. A thread that is `waiting` moves it earlier or later.
     void advance(bool waiting);
     // Passes on, without waiting for them, the operations to the PEs that are `chosen`.
     void release(FunctionRef<bool(int pe)> chosen);
@@ -48,6 +49,7 @@ private:
     bool send_wave();
     void schedule_wave();
     void update_busy();
+    Clock::duration affordable_delay();
     Clock::duration random_delay(Clock::duration mean);
 
     Shaker& shaker_;
@@ -57,7 +59,7 @@ private:
     std::minstd_rand random_;
     std::atomic<bool> busy_ = false;
     Clock::time_point wave_due_;
-    bool wave_awaited_ = false;
+    std::optional<Clock::time_point> awaited_wave_due_;  // Chosen when a thread first waits.
 };
 
 }  // namespace isomer::spml::shake

@@ -12,18 +12,21 @@ using Clock = std::chrono::steady_clock;
 // its run. So a short program meets only long delays, and a long one is not slowed much by them.
 class Patience {
 public:
-    bool afford(Clock::duration delay) {
+    // A delay of at least `least`, or zero. The first are much longer, so that they reach a peer
+    // that a busy host is slow to schedule.
+    Clock::duration grant(Clock::duration least) {
         const std::lock_guard lock(mutex_);
         const Clock::time_point now = Clock::now();
         credit_ = std::min(allowance, credit_ + (now - updated_) / 5);
         updated_ = now;
-        if (delay > credit_) return false;
+        if (credit_ < least) return {};
+        const Clock::duration delay = std::max(least, credit_ / 4);
         credit_ -= delay;
-        return true;
+        return delay;
     }
 
 private:
-    static constexpr Clock::duration allowance = std::chrono::milliseconds(100);
+    static constexpr Clock::duration allowance = std::chrono::milliseconds(200);
 
     std::mutex mutex_;
     Clock::duration credit_ = allowance;

@@ -5,21 +5,20 @@
 
 #include "../api/programs/scenario.h"
 
-enum { ROUNDS = 40 };
 static long data, flag;
 static int me;
 
 static void await_flag(long round) { shmem_long_wait_until(&flag, SHMEM_CMP_EQ, round); }
 
-// The number of rounds in which `stale` held on some PE.
-static int count_stale(int (*stale)(long round)) {
-    static int count;
-    for (long round = 1; round <= ROUNDS; ++round) {
-        count += stale(round);
+// Whether `stale` holds on some PE within so many rounds.
+static int ever(int (*stale)(long round), long rounds) {
+    static int seen;
+    for (long round = 1; round <= rounds && !seen; ++round) {
+        seen = stale(round);
         shmem_barrier_all();
+        shmem_int_max_reduce(SHMEM_TEAM_WORLD, &seen, &seen, 1);
     }
-    shmem_int_sum_reduce(SHMEM_TEAM_WORLD, &count, &count, 1);
-    return count;
+    return seen;
 }
 
 static int sync_without_quiet(long round) {
@@ -95,9 +94,9 @@ static int own_store_after_fence(long round) {
 }
 
 #define BROKEN(order) \
-    static void order##_is_broken(void) { EXPECT(count_stale(order) > 0); }
+    static void order##_is_broken(void) { EXPECT(ever(order, 500)); }
 #define KEPT(order) \
-    static void order##_is_kept(void) { EXPECT(count_stale(order) == 0); }
+    static void order##_is_kept(void) { EXPECT(!ever(order, 40)); }
 BROKEN(sync_without_quiet)
 BROKEN(get_after_put)
 BROKEN(fetch_before_quiet)
