@@ -114,7 +114,8 @@ def entry_points() -> Iterator[str]:
         yield (f"{routine.declaration(routine.symbol)} "
                f'__attribute__((weak, alias("p{routine.symbol}"){attributes}));')
     for routine in INLINED:
-        yield f"RELAY({routine.declaration(relay(routine))}, {routine.name}({', '.join(routine.arguments)}))"
+        arguments = ", ".join(routine.arguments)
+        yield f"RELAY({routine.declaration(relay(routine))}, {routine.name}({arguments}))"
 
 
 SECTIONS: dict[str, Callable[[], Iterator[str]]] = {

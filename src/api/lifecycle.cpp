@@ -8,6 +8,7 @@
 #include "api/setup.hpp"
 #include "base/error.hpp"
 #include "base/launch_protocol.hpp"
+#include "inspect/check/checker.hpp"
 #include "runtime/endings.hpp"
 
 namespace isomer::api {
@@ -170,6 +171,7 @@ void report(const Call& call, const char* message) noexcept {
     if (process.exiting_globally) end_job();
     std::string text = fmt::format("{}: {}", call.routine, message);
     if (library != nullptr) notify([&](Observer& o) { o.explain(call, text); });
+    inspect::add_caller(call, text);
     bootstrap::abort_job(text);
 }
 

@@ -8,9 +8,12 @@ namespace {
 using core::Conditions;
 
 template <class Look, class Describe>
-bool look_for(Job& job, Patience patience, Look look, Describe describe) {
+bool look_for(Job& job, Patience patience, const Conditions& conditions, Look look,
+              Describe describe) {
     if (patience == Patience::wait) {
-        core::wait_until(job.fabric, look, [&] { return core::Awaited{describe()}; });
+        core::wait_until(job.fabric, look, [&] {
+            return core::Awaited{describe(), {}, conditions.variables};
+        });
         return true;
     }
     if (look()) return true;
@@ -40,7 +43,7 @@ bool find_all_met(Call call, Patience patience, const Conditions& conditions) {
         validate(job, conditions);
         std::size_t next = 0;
         return look_for(
-            job, patience,
+            job, patience, conditions,
             [&] { return (next = conditions.first_unmet(next)) == conditions.count; },
             [&] { return conditions.describe(next); });
     });
@@ -52,7 +55,8 @@ std::size_t find_any(Call call, Patience patience, const Conditions& conditions)
         std::size_t index = Conditions::none;
         if (conditions.empty()) return index;
         look_for(
-            job, patience, [&] { return (index = conditions.any_met()) != Conditions::none; },
+            job, patience, conditions,
+            [&] { return (index = conditions.any_met()) != Conditions::none; },
             [&] { return describe_any(conditions); });
         return index;
     });
@@ -66,7 +70,7 @@ std::size_t find_some(Call call, Patience patience, const Conditions& conditions
         if (conditions.empty()) return found;
         core::require_pointer("indices", indices);
         look_for(
-            job, patience, [&] { return (found = conditions.all_met(indices)) > 0; },
+            job, patience, conditions, [&] { return (found = conditions.all_met(indices)) > 0; },
             [&] { return describe_any(conditions); });
         return found;
     });

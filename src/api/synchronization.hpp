@@ -34,7 +34,9 @@ template <class T>
                 return core::compare(found = __atomic_load_n(variable, __ATOMIC_ACQUIRE), cmp,
                                      value);
             },
-            [&] { return core::Awaited{one.describe(0)}; });
+            [&] {
+                return core::Awaited{one.describe(0), {}, variable};
+            });
         return found;
     });
 }

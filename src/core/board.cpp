@@ -1,14 +1,15 @@
 #include "core/board.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "base/threads.hpp"
-#include "core/call.hpp"
 
 namespace isomer::core {
 namespace {
 
-static_assert(sizeof(Status) <= Board::size);
+static_assert(sizeof(Status) <= Board::size - Board::margin_size);
 
 template <std::size_t size>
 void write_text(std::array<char, size>& field, std::string_view text) {
@@ -32,6 +33,7 @@ void Board::post(const Awaited& awaited) {
     status_.meeting = awaited.meeting;
     write_text(status_.routine, current_call.routine != nullptr ? current_call.routine : "exit");
     write_text(status_.what, awaited.what);
+    waits_[gettid()] = {current_call, awaited};
 }
 
 void Board::end_wait() {
@@ -40,6 +42,12 @@ void Board::end_wait() {
     --status_.waiting;
     status_.stuck = false;
     status_.meeting = {};
+    waits_.erase(gettid());
+}
+
+std::map<int, PostedWait> Board::waits() {
+    const std::lock_guard lock(mutex_);
+    return waits_;
 }
 
 Status Board::read(spml::Route& route, int pe) {

@@ -5,9 +5,11 @@
 #include <array>
 #include <chrono>
 #include <cstdint>
+#include <map>
 #include <mutex>
 #include <string>
 
+#include "core/call.hpp"
 #include "core/numbering.hpp"
 #include "memheap/space.hpp"
 #include "spml/route.hpp"
@@ -16,7 +18,7 @@ namespace isomer::core {
 
 // One step of a collective. Members take a team's steps in the same order.
 struct Meeting {
-    int slot = -1;  // -1: the wait is not part of a collective.
+    int slot = -1;  // -1: the wait is not part of a collective, or its members have no slot yet.
     std::uint64_t step = 0;
     Triplet members = {};  // Of size 0 when they form no triplet.
 };
@@ -24,6 +26,13 @@ struct Meeting {
 struct Awaited {
     std::string what;  // Completes "waits for".
     Meeting meeting = {};
+    const void* object = nullptr;  // The variable whose address `what` gives, if any.
+    bool is_lock = false;
+};
+
+struct PostedWait {
+    Call call;
+    Awaited awaited;
 };
 
 struct Status {
@@ -40,8 +49,11 @@ struct Status {
 
 class Board {
 public:
-    static constexpr std::size_t size = 4096;
+    static constexpr std::size_t size = 16384;
     static constexpr spml::Location location = {memheap::control_segment, 0};
+    // What the notice leaves over, for the checker's longer reports.
+    static constexpr std::size_t margin_size = size - 1024;
+    static constexpr spml::Location margin = location + (size - margin_size);
 
     Board(const memheap::Space& space, spml::Transport* transport)
         : status_(*reinterpret_cast<Status*>(space.address_of(location))), transport_(transport) {}
@@ -49,6 +61,8 @@ public:
     void begin_wait();
     void post(const Awaited& awaited);
     void end_wait();
+    // This PE's, by the kernel's id of the thread. The notice shows only the latest.
+    std::map<int, PostedWait> waits();
 
     void set_departed() { status_.departed = true; }
     void set_flushed() { status_.flushed = true; }
@@ -60,6 +74,7 @@ private:
     std::mutex mutex_;
     Status& status_;
     spml::Transport* transport_;
+    std::map<int, PostedWait> waits_;
 };
 
 // Whether a PE waited for the same thing, with nothing else happening, between two readings.

@@ -94,7 +94,8 @@ void Lock::mark_node(int pe, std::uint32_t bits) {
 }
 
 Awaited Lock::awaited() const {
-    return {fmt::format("the lock at {}", fmt::ptr(fabric_.space.address_of(word_)))};
+    const void* address = fabric_.space.address_of(word_);
+    return {fmt::format("the lock at {}", address), {}, address, true};
 }
 
 }  // namespace isomer::core

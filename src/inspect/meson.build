@@ -2,6 +2,8 @@ subdir('profile')
 
 inspect = declare_dependency(
   link_with: static_library('inspect',
+    'check/agreement.cpp', 'check/checker.cpp', 'check/objects.cpp', 'check/overlap.cpp',
+    'check/stalls.cpp', 'check/threads.cpp', 'check/whereabouts.cpp',
     'observer.cpp',
     'source_location.cpp',
     dependencies: [runtime, libdw, profile],

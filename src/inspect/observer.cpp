@@ -1,11 +1,13 @@
 #include "inspect/observer.hpp"
 
+#include "inspect/check/checker.hpp"
 #include "inspect/profile/profiler.hpp"
 
 namespace isomer::inspect {
 
 Observers make_observers(runtime::Job& job) {
     Observers observers;
+    if (job.settings.check) observers.push_back(make_checker(job));
     if (!job.settings.profile.empty()) observers.push_back(profile::make_profiler(job));
     return observers;
 }

@@ -83,6 +83,68 @@ bool is_our_header(const std::filesystem::path& file) {
            (file.parent_path().filename() == "isomer" && file.extension() == ".h");
 }
 
+// DWARF 4 has GNU's extension, whose attributes have other names.
+bool is_call(Dwarf_Die* entry) {
+    return dwarf_tag(entry) == DW_TAG_call_site || dwarf_tag(entry) == DW_TAG_GNU_call_site;
+}
+
+Dwarf_Addr address_of(Dwarf_Die* entry, unsigned name) {
+    Dwarf_Attribute attribute;
+    Dwarf_Addr value = 0;
+    dwarf_formaddr(dwarf_attr(entry, name, &attribute), &value);
+    return value;
+}
+
+struct CallSite {
+    Dwarf_Addr pc;  // Inside the instruction.
+    Dwarf_Die callee;
+    bool is_jump;
+
+    bool enters_library() {
+        const std::string name = text_of(dwarf_diename(&callee));
+        return name.starts_with("shmem_") || name.starts_with("isomer_call_");
+    }
+};
+
+void find_calls(Dwarf_Die* parent, std::vector<CallSite>& calls) {
+    Dwarf_Die child;
+    for (int end = dwarf_child(parent, &child); end == 0; end = dwarf_siblingof(&child, &child)) {
+        if (!is_call(&child)) {
+            find_calls(&child, calls);
+            continue;
+        }
+        CallSite call = {address_of(&child, DW_AT_call_pc),
+                         {},
+                         dwarf_hasattr(&child, DW_AT_call_tail_call) != 0 ||
+                             dwarf_hasattr(&child, DW_AT_GNU_tail_call) != 0};
+        if (call.pc == 0)
+            call.pc = std::max(address_of(&child, DW_AT_call_return_pc),
+                               address_of(&child, DW_AT_low_pc)) -
+                      1;
+        Dwarf_Attribute origin;
+        const unsigned name = dwarf_hasattr(&child, DW_AT_call_origin) != 0 ? DW_AT_call_origin
+                                                                            : DW_AT_abstract_origin;
+        if (dwarf_formref_die(dwarf_attr(&child, name, &origin), &call.callee) != nullptr)
+            calls.push_back(call);
+    }
+}
+
+// A function that ends by calling the library may jump there, leaving its own caller's return
+// address. If it is in the same unit and has one such jump, that is the call.
+Dwarf_Addr through_tail_call(Dwarf_Die* unit, Dwarf_Addr pc) {
+    std::vector<Dwarf_Die> functions;
+    find_functions(unit, pc, functions);
+    std::vector<CallSite> calls;
+    if (!functions.empty()) find_calls(&functions.back(), calls);
+    const auto call = std::ranges::find(calls, pc, &CallSite::pc);
+    if (call == calls.end() || call->enters_library()) return pc;
+
+    std::vector<CallSite> inner;
+    find_calls(&call->callee, inner);
+    std::erase_if(inner, [](const CallSite& site) { return !site.is_jump; });
+    return inner.size() == 1 && inner[0].enters_library() ? inner[0].pc : pc;
+}
+
 void add_line(Dwarf_Die* unit, Dwarf_Addr pc, SourceLocation& location) {
     Dwarf_Line* line = dwarf_getsrc_die(unit, pc);
     Dwarf_Files* files = nullptr;
@@ -137,7 +199,8 @@ SourceLocation locate_call(const void* return_address) {
                                                              nullptr, nullptr, nullptr, nullptr))
                           .filename();
     location.function = demangled(dwfl_module_addrname(module, call));
-    if (Dwarf_Die* unit = unit_at(module, call, bias)) add_line(unit, call - bias, location);
+    if (Dwarf_Die* unit = unit_at(module, call, bias))
+        add_line(unit, through_tail_call(unit, call - bias), location);
     return location;
 }
 

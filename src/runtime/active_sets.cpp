@@ -48,8 +48,11 @@ private:
             fabric_, [&] { return __atomic_load_n(value, __ATOMIC_ACQUIRE) != 0; },
             [&] {
                 const int sender = word == from_parent ? (rank_ - 1) / 2 : child(word);
-                return core::Awaited{
-                    fmt::format("PE {} to join the active set", members_.at(sender))};
+                const void* psync = value - word;
+                return core::Awaited{fmt::format("PE {} to join the active set with pSync {}",
+                                                 members_.at(sender), psync),
+                                     {.members = members_},
+                                     psync};
             });
         return __atomic_exchange_n(value, 0, __ATOMIC_ACQ_REL) - 1;
     }

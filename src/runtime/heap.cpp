@@ -11,17 +11,44 @@ namespace {
 using memheap::Allocator;
 
 constexpr std::size_t first_size = 64 * MiB;
+constexpr std::size_t most_resting_blocks = 256;
+constexpr std::size_t most_resting_bytes = 16 * MiB;
+constexpr unsigned long never_written = 0xa5a5a5a5a5a5a5a5;
 
 }  // namespace
 
 Heap::Heap(memheap::Space& space, coll::Group& world, std::optional<std::size_t> fixed_size,
-           std::size_t host_pes)
+           std::size_t host_pes, bool guarded)
     : space_(space),
       world_(world),
       limit_(align_up(fixed_size.value_or(space.layout().heap_reserve), Allocator::granule)),
-      host_pes_(host_pes) {}
+      host_pes_(host_pes),
+      guarded_(guarded) {}
+
+// Guards give way when memory runs short.
+template <class Attempt>
+void* Heap::with_gap(std::size_t size, Attempt attempt) {
+    if (guarded_ && size <= limit_) [[unlikely]] {
+        if (void* block = attempt(size + Allocator::granule)) return block;
+        while (!resting_.empty()) reuse_oldest();
+    }
+    return attempt(size);
+}
 
 void* Heap::allocate(std::size_t size, std::size_t alignment) {
+    void* block = with_gap(size, [&](std::size_t padded) { return place(padded, alignment); });
+    // Fresh memory is zero, and so would pass for a pSync that had been initialised.
+    if (guarded_ && block != nullptr && size == SHMEM_SYNC_SIZE * sizeof(long)) {
+        static_cast<unsigned long*>(block)[SHMEM_SYNC_SIZE - 1] = never_written;
+    }
+    return block;
+}
+
+void* Heap::reallocate(void* block, std::size_t size) {
+    return with_gap(size, [&](std::size_t padded) { return resize(block, padded); });
+}
+
+void* Heap::place(std::size_t size, std::size_t alignment) {
     if (size > limit_ || alignment > memheap::Space::heap_alignment) return nullptr;
     alignment = std::max(alignment, Allocator::granule);
     std::optional<std::size_t> offset = allocator_.allocate(size, alignment);
@@ -31,7 +58,7 @@ void* Heap::allocate(std::size_t size, std::size_t alignment) {
     return offset ? space_.address_of({memheap::heap_segment, *offset}) : nullptr;
 }
 
-void* Heap::reallocate(void* block, std::size_t size) {
+void* Heap::resize(void* block, std::size_t size) {
     const std::size_t old_size = size_of(block);
     const std::size_t offset = offset_of(block);
     if (size > limit_) return nullptr;
@@ -42,7 +69,7 @@ void* Heap::reallocate(void* block, std::size_t size) {
         if (new_size < old_size) space_.retire(offset + new_size, old_size - new_size);
         return block;
     }
-    void* moved = allocate(size, 1);
+    void* moved = place(size, 1);
     if (moved == nullptr) return nullptr;
     space_.copy(offset_of(moved), offset, old_size);
     release(block);
@@ -51,7 +78,17 @@ void* Heap::reallocate(void* block, std::size_t size) {
 
 void Heap::release(void* block) {
     space_.retire(offset_of(block), size_of(block));
-    allocator_.release(offset_of(block));
+    if (!guarded_) return allocator_.release(offset_of(block));
+    resting_.push_back(block);
+    resting_bytes_ += size_of(block);
+    while (resting_.size() > most_resting_blocks || resting_bytes_ > most_resting_bytes)
+        reuse_oldest();
+}
+
+void Heap::reuse_oldest() {
+    resting_bytes_ -= size_of(resting_.front());
+    allocator_.release(offset_of(resting_.front()));
+    resting_.erase(resting_.begin());
 }
 
 std::size_t Heap::size_of(const void* block) const {

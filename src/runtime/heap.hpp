@@ -3,6 +3,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "coll/group.hpp"
 #include "memheap/allocator.hpp"
@@ -12,8 +13,10 @@ namespace isomer::runtime {
 
 class Heap {
 public:
+    // A `guarded` heap helps the checker: it leaves a gap after each block, and is slow to reuse
+    // one.
     Heap(memheap::Space& space, coll::Group& world, std::optional<std::size_t> fixed_size,
-         std::size_t host_pes);
+         std::size_t host_pes, bool guarded);
 
     // These two give null, on every PE, if memory cannot back the request. No size is zero.
     void* allocate(std::size_t size, std::size_t alignment);
@@ -23,11 +26,16 @@ public:
     // Throws unless `block` is live.
     std::size_t size_of(const void* block) const;
 
-    std::size_t used() const { return allocator_.used(); }
+    std::size_t used() const { return allocator_.used() - resting_bytes_; }
     std::size_t size() const { return allocator_.capacity(); }
     std::size_t limit() const { return limit_; }
 
 private:
+    template <class Attempt>
+    void* with_gap(std::size_t size, Attempt attempt);
+    void* place(std::size_t size, std::size_t alignment);
+    void* resize(void* block, std::size_t size);
+    void reuse_oldest();
     std::size_t offset_of(const void* block) const;
     bool grow_to(std::size_t needed);
     std::size_t affordable_size() const;
@@ -36,7 +44,10 @@ private:
     coll::Group& world_;
     std::size_t limit_;
     std::size_t host_pes_;
+    bool guarded_;
     memheap::Allocator allocator_;
+    std::vector<void*> resting_;  // Freed but not yet reusable, the oldest first.
+    std::size_t resting_bytes_ = 0;
 };
 
 }  // namespace isomer::runtime

@@ -20,6 +20,14 @@ std::vector<int> pes_where(int n_pes, Predicate wanted) {
     return pes;
 }
 
+// The gap after a block is at most as large as the block.
+Settings with_room_for_guards(Settings settings) {
+    if (settings.check && settings.symmetric_size) {
+        *settings.symmetric_size += std::min(*settings.symmetric_size, 1024 * MiB);
+    }
+    return settings;
+}
+
 void announce(const Job& job) {
     if (job.fabric.my_pe == 0) {
         for (const std::string& warning : misspelt_settings(environ)) {
@@ -41,7 +49,7 @@ void announce(const Job& job) {
 }  // namespace
 
 Job::Job(Settings job_settings, bootstrap::Launcher& job_launcher, int thread_level)
-    : settings(std::move(job_settings)),
+    : settings(with_room_for_guards(std::move(job_settings))),
       launcher(job_launcher),
       roster(settings, launcher, thread_level),
       space(memheap::StaticData::instance(), roster.layout),
@@ -58,7 +66,7 @@ Job::Job(Settings job_settings, bootstrap::Launcher& job_launcher, int thread_le
             pes_where(fabric.n_pes, [&](int pe) { return wiring.mapped().reaches_heap_of(pe); }),
             pes_where(fabric.n_pes, [&](int pe) { return roster.host_of[pe] == pe; })),
       active_sets(slots, world(), roster.concurrent_threads),
-      heap(space, world(), settings.symmetric_size, launcher.host_pes().size()),
+      heap(space, world(), settings.symmetric_size, launcher.host_pes().size(), settings.check),
       contexts(fabric, teams.world()) {
     using Company = Backoff::Company;
     Backoff::set_company(roster.crowded              ? Company::crowd

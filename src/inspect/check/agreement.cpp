@@ -1,0 +1,97 @@
+#include "inspect/check/agreement.hpp"
+
+#include <fmt/format.h>
+
+#include <string_view>
+
+#include "bootstrap/launcher.hpp"
+#include "inspect/check/alike.hpp"
+
+namespace isomer::inspect::check {
+namespace {
+
+// The symmetric addresses that must match. Unused entries have no name.
+using Addresses = std::array<Area, 3>;
+
+std::string_view without_synonyms(std::string_view routine) {
+    static constexpr std::array<std::pair<std::string_view, std::string_view>, 7> synonyms = {{
+        {"shmalloc", "shmem_malloc"},
+        {"shmem_malloc_with_hints", "shmem_malloc"},
+        {"shmemalign", "shmem_align"},
+        {"shrealloc", "shmem_realloc"},
+        {"shfree", "shmem_free"},
+        {"shmem_sync_all", "shmem_sync"},
+        {"shmem_team_sync", "shmem_sync"},
+    }};
+    for (const auto& [synonym, name] : synonyms) {
+        if (routine == synonym) return name;
+    }
+    return routine;
+}
+
+Addresses addresses_of(const Collective& call, const long* psync) {
+    Addresses all;
+    if (call.dest.block > 0 || call.ragged) all[0] = call.dest;
+    if (call.source.block > 0 && !call.ragged) all[1] = call.source;
+    if (psync != nullptr) all[2] = {"pSync", psync};
+    return all;
+}
+
+std::uint64_t fingerprint(const Collective& call, const Addresses& addresses,
+                          const memheap::Space& space) {
+    const std::hash<std::string_view> hash;
+    std::array<std::uint64_t, 7> words = {hash(without_synonyms(core::current_call.routine))};
+    auto* next = words.begin() + 1;
+    for (const Collective::Argument& argument : call.arguments) *next++ = argument.value;
+    for (const Area& area : addresses) {
+        const auto location = area.name != nullptr ? space.locate(area.start, 0) : std::nullopt;
+        *next++ = location ? location->bits() : UINT64_MAX;
+    }
+    return hash({reinterpret_cast<const char*>(words.data()), sizeof words});
+}
+
+std::string description(const Collective& call, const Addresses& addresses,
+                        const Objects& objects) {
+    std::string arguments;
+    const auto add = [&](const char* name, const std::string& value) {
+        arguments += fmt::format("{}{} = {}", arguments.empty() ? "" : ", ", name, value);
+    };
+    for (const Area& area : addresses) {
+        if (area.name != nullptr) add(area.name, objects.name_of(area.start));
+    }
+    for (const auto& [name, value] : call.arguments) {
+        if (name != nullptr) add(name, std::to_string(value));
+    }
+    return fmt::format("{}({}) at {}", core::current_call.routine, arguments,
+                       locate_call(core::current_call.caller).text());
+}
+
+// The group's own steps carry the texts, one member's at a time. Its first member reports.
+[[noreturn]] void report(coll::Group& group, const std::string& mine) {
+    AlikePes calls;
+    for (int rank = 0; rank < group.size(); ++rank) {
+        std::array<char, coll::Mailbox::capacity> text{};
+        if (rank == group.rank()) mine.copy(text.data(), text.size() - 1);
+        group.combine(text.data(), text.data(), text.size(),
+                      coll::reduction<std::uint8_t>(coll::Operator::bit_or).fold());
+        calls.add(group.members().pe(rank), text.data());
+    }
+    if (group.rank() != 0) group.sync();  // Until the job ends.
+    bootstrap::abort_job(
+        "the PEs disagree about a collective: all must call the same routine with the same "
+        "arguments" +
+        calls.lines());
+}
+
+}  // namespace
+
+void require_agreement(const Collective& call, const long* psync, const Objects& objects) {
+    const Addresses addresses = addresses_of(call, psync);
+    const std::uint64_t mine = fingerprint(call, addresses, objects.space());
+    std::array<std::uint64_t, 2> highest = {mine, ~mine};
+    call.group.combine(highest.data(), highest.data(), sizeof highest,
+                       coll::reduction<std::uint64_t>(coll::Operator::max).fold());
+    if (highest[0] != ~highest[1]) report(call.group, description(call, addresses, objects));
+}
+
+}  // namespace isomer::inspect::check

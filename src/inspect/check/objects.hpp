@@ -1,0 +1,90 @@
+// The program's symmetric objects: the blocks that it allocated, and its variables.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <map>
+#include <optional>
+#include <shared_mutex>
+#include <string>
+
+#include "inspect/observer.hpp"
+#include "inspect/source_location.hpp"
+
+namespace isomer::inspect::check {
+
+struct Span {
+    std::uintptr_t start = 0;
+    std::size_t size = 0;
+
+    // From an area's lowest byte to its highest.
+    static Span of(const Area& area);
+    std::uintptr_t end() const { return start + size; }
+    bool holds(std::uintptr_t address) const { return address - start < size; }
+    bool holds(Span inner) const { return holds(inner.start) && inner.size <= end() - inner.start; }
+};
+
+class Objects {
+public:
+    // The objects that one thread used last.
+    struct Cache {
+        std::uint64_t frees = 0;  // It is stale once there have been more.
+        std::array<Span, 16> spans{};
+        std::size_t next = 0;
+    };
+
+    explicit Objects(const memheap::Space& space);
+
+    // These two record the current call.
+    void add(const void* block, std::size_t size);
+    void retire(const void* block);
+    // Throws unless `block` is the start of a live block.
+    void require_live(const void* block) const;
+
+    // Takes no lock. If it is false, ask `require_fit`.
+    bool surely_fits(const Cache& cache, const void* start, std::size_t size) const {
+        const Span wanted = {reinterpret_cast<std::uintptr_t>(start), size};
+        if (!heap_.holds(wanted.start) && !statics_.holds(wanted.start)) return true;
+        if (cache.frees != frees_.load(std::memory_order_relaxed)) return false;
+        for (const Span& span : cache.spans) {
+            if (span.holds(wanted)) return true;
+        }
+        return false;
+    }
+    // Throws unless an area that starts in the heap, or in a variable, stays in one live object.
+    void require_fit(Cache& cache, const Area& area) const;
+
+    // Words that mean the same on every PE, as addresses do not: "&flag", "byte 8 of table".
+    std::string name_of(const void* address) const;
+    const memheap::Space& space() const { return space_; }
+
+private:
+    struct Block {
+        Span span;
+        std::uint64_t number;  // Counts allocations from 1.
+        core::Call allocated;
+        std::optional<core::Call> freed;
+
+        std::string history() const;
+    };
+
+    Span block_around(const Area& area) const;
+    Span variable_around(const Area& area) const;
+    const Block* nearest_block(std::uintptr_t address) const;
+    const Variable* variable_at(std::uintptr_t address) const;
+
+    const memheap::Space& space_;
+    Span heap_;
+    std::vector<Variable> variables_;
+    Span statics_;
+    std::atomic<std::uint64_t> frees_ = 0;
+    mutable std::shared_mutex mutex_;
+    // Disjoint. A freed block stays until its memory is allocated again.
+    std::map<std::uintptr_t, Block> blocks_;
+    std::uint64_t allocations_ = 0;
+};
+
+// "shmem_malloc at ring.c:12 in main".
+std::string describe(const core::Call& call);
+
+}  // namespace isomer::inspect::check

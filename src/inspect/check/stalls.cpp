@@ -1,0 +1,104 @@
+#include "inspect/check/stalls.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace isomer::inspect::check {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr auto look_interval = 100ms;
+// oshrun's own timer gives us 3 s.
+constexpr auto time_to_answer = 1500ms;
+// Two would do: a write made before its PE was first seen stuck is noticed in the second. More
+// leave room for a thread that is not being scheduled.
+constexpr int rounds_to_convict = 8;
+constexpr int timeout_status = 124;
+
+// The nearest that a PE knows to the start of the job.
+const Clock::time_point load_time = Clock::now();
+
+struct Inquiry {
+    std::uint64_t asked;
+    std::uint64_t answered;
+    Whereabouts answer;
+};
+static_assert(std::is_trivially_copyable_v<Inquiry> && sizeof(Inquiry) <= core::Board::margin_size);
+
+constexpr spml::Location asked = core::Board::margin + offsetof(Inquiry, asked);
+constexpr spml::Location answered = core::Board::margin + offsetof(Inquiry, answered);
+constexpr spml::Location answer = core::Board::margin + offsetof(Inquiry, answer);
+
+}  // namespace
+
+StallWatch::StallWatch(const Witnesses& witnesses)
+    : witnesses_(witnesses),
+      fabric_(witnesses.job.fabric),
+      watcher_(look_interval, [this] { look(); }) {}
+
+void StallWatch::look() {
+    if (fabric_.my_pe != 0) return answer_if_asked();
+    const std::chrono::duration<double> limit = witnesses_.job.settings.check_timeout;
+    if (limit > 0s && Clock::now() - load_time >= limit) {
+        bootstrap::abort_job(fmt::format("the job reached its time limit of {:g} s{}",
+                                         limit.count(), ask_everyone()),
+                             timeout_status);
+    }
+    if (is_deadlocked())
+        bootstrap::abort_job("deadlock: every PE is waiting, and nothing is in flight" +
+                             ask_everyone());
+}
+
+bool StallWatch::is_deadlocked() {
+    std::vector<core::Status> now;
+    for (int pe = 0; pe < fabric_.n_pes; ++pe) {
+        now.push_back(core::Board::read(route(), pe));
+        if (now[pe].stuck && (earlier_.empty() || earlier_[pe].epoch == now[pe].epoch)) continue;
+        earlier_.clear();
+        stuck_rounds_ = 0;
+        return false;
+    }
+    // A round ends once every PE has looked again at what it waits for.
+    if (!earlier_.empty() && !std::ranges::equal(earlier_, now, core::stuck_throughout))
+        return false;
+    earlier_ = std::move(now);
+    return ++stuck_rounds_ > rounds_to_convict;
+}
+
+void StallWatch::answer_if_asked() {
+    auto& inquiry = *reinterpret_cast<Inquiry*>(fabric_.space.address_of(core::Board::margin));
+    if (__atomic_load_n(&inquiry.asked, __ATOMIC_ACQUIRE) == inquiry.answered) return;
+    inquiry.answer = my_whereabouts(witnesses_);
+    __atomic_store_n(&inquiry.answered, 1, __ATOMIC_RELEASE);
+}
+
+std::string StallWatch::ask_everyone() {
+    const std::uint64_t yes = 1;
+    for (int pe = 1; pe < fabric_.n_pes; ++pe) route().put({pe, asked}, &yes, sizeof yes);
+    route().quiet();
+    const Clock::time_point deadline = Clock::now() + time_to_answer;
+
+    std::vector<Whereabouts> all(fabric_.n_pes);
+    all[0] = my_whereabouts(witnesses_);
+    for (int pe = 1; pe < fabric_.n_pes; ++pe) {
+        const auto has_answered = [&] {
+            std::uint64_t flag = 0;
+            route().get(&flag, {pe, answered}, sizeof flag);
+            std::atomic_thread_fence(std::memory_order_acquire);
+            return flag != 0;
+        };
+        while (!has_answered() && Clock::now() < deadline) std::this_thread::sleep_for(5ms);
+        if (has_answered()) route().get(&all[pe], {pe, answer}, sizeof all[pe]);
+    }
+    return list_whereabouts(all);
+}
+
+spml::Route& StallWatch::route() {
+    if (!route_) route_.emplace(fabric_.paths, spml::ChannelUse::shared);
+    return *route_;
+}
+
+}  // namespace isomer::inspect::check

@@ -1,0 +1,31 @@
+// Finds a deadlock, or the end of SHMEM_CHECK_TIMEOUT, and ends the job with where each PE is.
+//
+// Every PE has a watching thread. PE 0's reads the boards, and then asks the others' to write
+// their whereabouts there.
+#pragma once
+
+#include "inspect/check/whereabouts.hpp"
+#include "runtime/watcher.hpp"
+
+namespace isomer::inspect::check {
+
+class StallWatch {
+public:
+    explicit StallWatch(const Witnesses& witnesses);
+
+private:
+    void look();
+    bool is_deadlocked();
+    void answer_if_asked();
+    std::string ask_everyone();
+    spml::Route& route();
+
+    Witnesses witnesses_;
+    const core::Fabric& fabric_;
+    std::optional<spml::Route> route_;
+    std::vector<core::Status> earlier_;  // Empty unless every PE was stuck.
+    int stuck_rounds_ = 0;
+    runtime::Watcher watcher_;
+};
+
+}  // namespace isomer::inspect::check
