@@ -26,7 +26,7 @@ struct MessagePart {
 };
 // A message is these parts, joined. Empty parts come last, and the first is never empty.
 using MessageParts = std::array<MessagePart, 3>;
-inline constexpr std::size_t largest_message = (256 + 40) * std::size_t{1024};
+inline constexpr std::size_t largest_message = (128 + 40) * std::size_t{1024};
 
 // Counts unfinished operations. An operation that does not finish at once raises it, and
 // `progress` lowers it again. Until then it, and everything passed with it, stays in place.

@@ -51,8 +51,8 @@ static_assert(sizeof(PacketHeader) == 24 && sizeof(Record) == 16 && sizeof(Strid
 
 inline constexpr std::size_t largest_packet_body = 32 * KiB;
 inline constexpr std::size_t largest_address = 6 * KiB;
-// Bulk data is sent from where it lies, in pieces of this size.
-inline constexpr std::size_t largest_attachment = 256 * KiB;
+// Bulk data is sent from where it lies, in pieces that fit the caches and a socket buffer.
+inline constexpr std::size_t largest_attachment = 128 * KiB;
 static_assert(sizeof(PacketHeader) + largest_address + largest_packet_body + largest_attachment <=
               largest_message);
 

@@ -9,7 +9,7 @@ namespace {
 
 core::Lock lock_at(Job& job, long* lock) {
     notify([&](Observer& o) { o.use_memory({"lock", lock, sizeof *lock}); });
-    return {job.fabric, job.contexts.default_context().route(),
+    return {job.fabric, job.lock_route,
             core::symmetric_word(job.space, "lock", lock, sizeof *lock, core::Use::write)};
 }
 
@@ -37,6 +37,7 @@ void clear_lock(Call call, long* lock) {
     guarded(call, [&](Job& job) {
         core::Lock held = lock_at(job, lock);
         notify(&Observer::unlocking, lock);
+        job.contexts.default_context().route().complete();
         held.release();
     });
 }

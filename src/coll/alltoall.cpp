@@ -33,7 +33,17 @@ void alltoall_direct(Group& group, Buffers buffers, const spml::Strided& shape) 
     const std::span<const int> neighbours = group.ranks_on(group.my_host());
     const std::size_t strangers = group.size() - neighbours.size();
     spml::Route& route = group.route();
-    group.sync();
+    const Location for_me = buffers.source + part_offset(group.rank(), shape, shape.source_stride);
+    const auto read_from = [&](int rank, std::size_t first, std::size_t count) {
+        if (count == 0) return;
+        const Location dest = buffers.dest + part_offset(rank, shape, shape.dest_stride);
+        route.get_strided(group.local(dest + first * shape.dest_stride),
+                          group.at(rank, for_me + first * shape.source_stride),
+                          {shape.block, count, shape.dest_stride, shape.source_stride});
+    };
+    // A member's part for itself needs nobody, so half of it is copied during either sync.
+    const std::size_t half = shape.count / 2;
+    group.sync_during([&] { read_from(group.rank(), 0, half); }, false);
 
     const Location my_part = buffers.dest + part_offset(group.rank(), shape, shape.dest_stride);
     const spml::Atomic arrive = {spml::AtomicOp::add, sizeof(std::uint64_t), 1};
@@ -52,14 +62,11 @@ void alltoall_direct(Group& group, Buffers buffers, const spml::Strided& shape) 
         }
     }
 
-    const Location for_me = buffers.source + part_offset(group.rank(), shape, shape.source_stride);
-    for (std::size_t step = 0; step < neighbours.size(); ++step) {
-        const int rank = neighbours[(group.place_on_host() + step) % neighbours.size()];
-        route.get_strided(group.local(buffers.dest + part_offset(rank, shape, shape.dest_stride)),
-                          group.at(rank, for_me), shape);
+    for (std::size_t step = 1; step < neighbours.size(); ++step) {
+        read_from(neighbours[(group.place_on_host() + step) % neighbours.size()], 0, shape.count);
     }
+    group.sync_during([&] { read_from(group.rank(), half, shape.count - half); }, true);
     if (strangers > 0) group.await_arrivals(strangers);
-    group.sync_host();
 }
 
 }  // namespace isomer::coll

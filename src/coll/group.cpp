@@ -54,6 +54,9 @@ Group::Group(const core::Fabric& fabric, const core::Numbering& members, Slot sl
             reinterpret_cast<Mailbox*>(route_.address_of(at(rank, layout_.cell(slot_, 0)))));
     }
     flat_ = host_count() == 1 && size() <= largest_flat_group;
+    if (flat_ && size() > 1 && size() <= Huddle::most_members) {
+        huddle_ = reinterpret_cast<Huddle*>(route_.address_of(at(0, layout_.huddle(slot_))));
+    }
 }
 
 int Group::host_of(int rank) const {
@@ -64,12 +67,54 @@ int Group::host_of(int rank) const {
 
 void Group::combine(void* dest, const void* source, std::size_t size, Fold fold) {
     ++mail_sequence_;
+    if (huddle_ != nullptr && size <= sizeof(std::uint64_t))
+        return combine_in_huddle(dest, source, size, fold);
     combine_on_host(dest, source, size, fold,
                     [&](std::byte* value) { combine_between_hosts(value, size, fold); });
 }
 
 void Group::sync_host() {
-    combine_on_host(nullptr, nullptr, 0, nullptr, [](std::byte* /*value*/) {});
+    if (huddle_ == nullptr) return combine_on_host(nullptr, nullptr, 0, nullptr, [](std::byte*) {});
+    enter_huddle();
+    await_huddle();
+}
+
+void Group::sync_during(FunctionRef<void()> work, bool host_only) {
+    if (huddle_ == nullptr) {
+        work();
+        return host_only ? sync_host() : sync();
+    }
+    if (!host_only) ++mail_sequence_;
+    enter_huddle();
+    work();
+    await_huddle();
+}
+
+void Group::combine_in_huddle(void* dest, const void* source, std::size_t size, Fold fold) {
+    const std::uint64_t bank = (cell_sequence_ + 1) % 2;
+    std::uint64_t value = 0;
+    move_payload(&value, source, size);
+    huddle_->words[rank_][bank] = value;
+    enter_huddle();
+    await_huddle();
+
+    // Read at once, before a faster member takes the line for its next call.
+    std::array<std::uint64_t, Huddle::most_members> operands{};
+    for (int rank = 0; rank < this->size(); ++rank) operands[rank] = huddle_->words[rank][bank];
+    for (int rank = 1; rank < this->size() && size > 0; ++rank) {
+        fold(operands.data(), operands.data(), &operands[rank], size);
+    }
+    move_payload(dest, operands.data(), size);
+}
+
+inline void Group::enter_huddle() {
+    __atomic_store_n(&huddle_->sequences[rank_], ++cell_sequence_, __ATOMIC_RELEASE);
+}
+
+inline void Group::await_huddle() {
+    for (int rank = 0; rank < size(); ++rank) {
+        if (rank != rank_) await(huddle_->sequences[rank], cell_sequence_);
+    }
 }
 
 std::uint64_t Group::highest(std::uint64_t value) {

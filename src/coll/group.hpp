@@ -50,9 +50,15 @@ public:
     // none.
     bool combine_lower(void* dest, const void* source, std::size_t size, Fold fold);
     std::uint64_t highest(std::uint64_t value);
-    void sync() { combine(nullptr, nullptr, 0, nullptr); }
+    void sync() {
+        if (huddle_ == nullptr) return combine(nullptr, nullptr, 0, nullptr);
+        ++mail_sequence_;
+        sync_host();
+    }
     // Every member calls it, but waits only for those on its host.
     void sync_host();
+    // A sync during which this member does `work`, if it can. Nobody may depend on that being done.
+    void sync_during(FunctionRef<void()> work, bool host_only);
 
     // Between two syncs, each `step` below 62 carries at most one signal to a member.
     void put_and_signal(int rank, Location dest, const void* source, std::size_t size, int step);
@@ -73,6 +79,9 @@ private:
     void combine_on_host(void* dest, const void* source, std::size_t size, Fold fold,
                          Exchange between_hosts);
     void combine_between_hosts(std::byte* value, std::size_t size, Fold fold);
+    void combine_in_huddle(void* dest, const void* source, std::size_t size, Fold fold);
+    void enter_huddle();
+    void await_huddle();
     void post_cell(const void* payload, std::size_t size);
     const std::byte* await_cell(int place);
     void send_mail(int rank, int round, const void* payload, std::size_t size);
@@ -91,6 +100,7 @@ private:
     int place_on_host_ = 0;
     std::vector<Mailbox*> cells_;  // Both banks, for each member on this host.
     bool flat_ = false;
+    Huddle* huddle_ = nullptr;
     std::uint64_t cell_sequence_;
     std::uint64_t mail_sequence_;
     std::uint64_t arrivals_expected_;

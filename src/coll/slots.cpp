@@ -7,7 +7,7 @@ namespace isomer::coll {
 SlotLayout::SlotLayout(int n_pes) {
     // One round for each doubling, and one to take in the members past a power of two.
     const std::size_t rounds = std::bit_width(static_cast<unsigned>(n_pes));
-    slot_size_ = (3 + 2 * rounds) * sizeof(Mailbox);
+    slot_size_ = (4 + 2 * rounds) * sizeof(Mailbox);
 }
 
 // Members hold what they propose, so threads that split different teams at once cannot both get

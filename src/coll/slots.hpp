@@ -23,6 +23,15 @@ struct alignas(cache_line) Mailbox {
 };
 static_assert(sizeof(Mailbox) == 512);
 
+// A few members of one host meet in a single line, so that arriving and seeing the others arrive
+// take one transfer of it and not two. A member's words are for one value in either bank.
+struct alignas(cache_line) Huddle {
+    static constexpr int most_members = 4;
+
+    std::array<std::uint64_t, most_members> sequences;
+    std::array<std::array<std::uint64_t, 2>, most_members> words;
+};
+
 struct SlotRange {
     int first;
     int end;
@@ -47,13 +56,15 @@ public:
     spml::Location cell(int slot, std::uint64_t sequence) const {
         return start(slot) + sequence % 2 * sizeof(Mailbox);
     }
+    // The leader's is written by all of them.
+    spml::Location huddle(int slot) const { return start(slot) + 3 * sizeof(Mailbox); }
     // The rest are written by other members. A call uses each at most once.
     spml::Location arrivals(int slot) const { return start(slot) + 2 * sizeof(Mailbox); }
     spml::Location flag(int slot, int step) const {
         return arrivals(slot) + (1 + step) * sizeof(std::uint64_t);
     }
     spml::Location mailbox(int slot, std::uint64_t sequence, int round) const {
-        return start(slot) + (3 + 2 * round + sequence % 2) * sizeof(Mailbox);
+        return start(slot) + (4 + 2 * round + sequence % 2) * sizeof(Mailbox);
     }
 
 private:

@@ -53,7 +53,6 @@ bool Lock::try_acquire() {
 }
 
 void Lock::release() {
-    route_.complete();
     if (std::uint64_t* word = tickets()) {
         // When the low half wraps, its carry must not draw a ticket.
         const bool wraps = serving(__atomic_load_n(word, __ATOMIC_RELAXED)) == UINT32_MAX;
@@ -90,7 +89,6 @@ std::uint32_t Lock::update_tail(const spml::Atomic& atomic) {
 
 void Lock::mark_node(int pe, std::uint32_t bits) {
     route_.atomic({pe, word_ + node_offset}, {AtomicOp::bit_or, 4, bits});
-    if (fabric_.paths.transport != nullptr) fabric_.paths.transport->poll();
 }
 
 Awaited Lock::awaited() const {

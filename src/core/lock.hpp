@@ -10,12 +10,13 @@ namespace isomer::core {
 
 class Lock {
 public:
+    // `route` carries only the locks' own messages, which no quiet should have to wait for.
     Lock(const Fabric& fabric, spml::Route& route, spml::Location word)
         : fabric_(fabric), route_(route), word_(word) {}
 
     void acquire();
     bool try_acquire();
-    // Completes the route's operations first.
+
     void release();
 
 private:

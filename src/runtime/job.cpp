@@ -67,7 +67,8 @@ Job::Job(Settings job_settings, bootstrap::Launcher& job_launcher, int thread_le
             pes_where(fabric.n_pes, [&](int pe) { return roster.host_of[pe] == pe; })),
       active_sets(slots, world(), roster.concurrent_threads),
       heap(space, world(), settings.symmetric_size, launcher.host_pes().size(), settings.check),
-      contexts(fabric, teams.world()) {
+      contexts(fabric, teams.world()),
+      lock_route(fabric.paths, spml::ChannelUse::urgent) {
     using Company = Backoff::Company;
     Backoff::set_company(roster.crowded              ? Company::crowd
                          : roster.concurrent_threads ? Company::threads
@@ -79,6 +80,7 @@ Job::Job(Settings job_settings, bootstrap::Launcher& job_launcher, int thread_le
 }
 
 void Job::disconnect() {
+    lock_route.complete();
     launcher.set_finalized(true);
     // Either way no PE is still reading another's memory when that is released.
     if (fabric.paths.transport != nullptr) {

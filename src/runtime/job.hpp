@@ -35,6 +35,7 @@ struct Job {
     ActiveSets active_sets;
     Heap heap;
     Contexts contexts;
+    spml::Route lock_route;
 };
 
 }  // namespace isomer::runtime
