@@ -5,3 +5,8 @@ foreach launcher : ['mpirun', 'prterun', 'srun']
     args: [python.full_path(), files('test_hand_off.py'), launcher],
     env: launcher_env, depends: launcher_depends, suite: 'hosts', timeout: 300)
 endforeach
+
+test('network', require_testbed,
+  args: [python.full_path(), files('test_network.py'),
+         executable('network', 'network.c', dependencies: isomer_dep)],
+  env: launcher_env, depends: launcher_depends, suite: 'hosts', timeout: 300)

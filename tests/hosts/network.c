@@ -1,0 +1,98 @@
+// Scenarios for PEs on separate test hosts. The argument names one.
+#include <dirent.h>
+#include <shmem.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+static long flag;
+
+static struct rusage usage(void) {
+    struct rusage self;
+    getrusage(RUSAGE_SELF, &self);
+    return self;
+}
+
+static void cut_my_link(void) {
+    if (system("ip link set eth0 down") != 0) shmem_global_exit(2);
+}
+
+static void cut_under_traffic(void) {
+    for (int round = 0;; round++) {
+        if (round == 100 && shmem_my_pe() == 1) cut_my_link();
+        shmem_barrier_all();
+    }
+}
+
+// PE 0 has nothing outstanding, so only a probe can tell it that the link is down.
+static void cut_while_waiting(void) {
+    if (shmem_my_pe() == 1) {
+        sleep(1);
+        cut_my_link();
+        shmem_long_p(&flag, 1, 0);
+    }
+    shmem_long_wait_until(&flag, SHMEM_CMP_EQ, 1);
+}
+
+static void outlast_the_timeout(void) {
+    if (shmem_my_pe() == 1) sleep(5);
+    shmem_barrier_all();
+}
+
+// Prints how much the peak memory grew while everyone sent everyone far more than that.
+static void flood(void) {
+    enum { words = 1024, rounds = 6000 };
+    static long counter, block[words], fetched[words], source[words];
+    const long before = usage().ru_maxrss;
+    for (int round = 0; round < rounds; round++) {
+        for (int pe = 0; pe < shmem_n_pes(); pe++) {
+            shmem_long_put(block, source, words, pe);
+            shmem_long_get_nbi(fetched, source, words, pe);
+            for (int i = 0; i < 50; i++) shmem_long_atomic_inc(&counter, pe);
+        }
+    }
+    shmem_barrier_all();
+    if (counter != 50L * rounds * shmem_n_pes()) shmem_global_exit(3);
+    printf("%ld\n", usage().ru_maxrss - before);
+}
+
+// Prints how often this PE's threads woke during a second outside the library.
+static void idle(void) {
+    shmem_barrier_all();
+    const long before = usage().ru_nvcsw;
+    sleep(1);
+    printf("%ld\n", usage().ru_nvcsw - before);
+}
+
+static int descriptor_count(void) {
+    DIR* descriptors = opendir("/proc/self/fd");
+    int count = 0;
+    while (descriptors && readdir(descriptors)) count++;
+    if (descriptors) closedir(descriptors);
+    return count;
+}
+
+// Prints how many descriptors PE 0 opened only when it first addressed every PE.
+static void connect_late(void) {
+    shmem_barrier_all();
+    if (shmem_my_pe() != 0) return;
+    const int before = descriptor_count();
+    for (int pe = 0; pe < shmem_n_pes(); pe++) shmem_long_g(&flag, pe);
+    printf("%d\n", descriptor_count() - before);
+}
+
+int main(int argc, char** argv) {
+#define SCENARIO(name) \
+    if (argc > 1 && strcmp(argv[1], #name) == 0) name()
+    shmem_init();
+    SCENARIO(cut_under_traffic);
+    SCENARIO(cut_while_waiting);
+    SCENARIO(outlast_the_timeout);
+    SCENARIO(flood);
+    SCENARIO(idle);
+    SCENARIO(connect_late);
+    shmem_finalize();
+    return 0;
+}

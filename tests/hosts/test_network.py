@@ -1,0 +1,50 @@
+"""The transport between test hosts: faults, floods, idleness and connections."""
+import os
+import sys
+import unittest
+from pathlib import Path
+
+from support import OSHRUN, TestCase, run
+
+TESTBED = Path(__file__).resolve().parent / "testbed"
+PROGRAM = sys.argv.pop(1)
+
+
+def launch(scenario, hosts=2, each=1, **settings):
+    names = ",".join(f"host{host + 1}:{each}" for host in range(hosts))
+    return run(TESTBED, hosts, OSHRUN, "--host", names, os.path.abspath(PROGRAM), scenario,
+               env=settings)
+
+
+class Network(TestCase):
+    def numbers(self, result, count):
+        self.assertEqual(result.returncode, 0, result.stderr)
+        self.assertEqual(len(result.stdout.split()), count, result.stdout)
+        return [int(word) for word in result.stdout.split()]
+
+    def test_a_cut_link_ends_the_job_with_a_message(self):
+        for scenario in "cut_under_traffic", "cut_while_waiting":
+            for rma in "packed", "native":
+                with self.subTest(scenario=scenario, rma=rma):
+                    result = launch(scenario, SHMEM_LINK_TIMEOUT="2", SHMEM_RMA=rma)
+                    self.assertNotEqual(result.returncode, 0)
+                    self.assertIn("isomer: PE 0: PE 1 has not answered for 2 s", result.stderr)
+
+    def test_a_sleeping_pe_is_not_taken_for_a_cut_link(self):
+        self.numbers(launch("outlast_the_timeout", SHMEM_LINK_TIMEOUT="3"), 0)
+
+    def test_a_flood_neither_deadlocks_nor_grows_memory(self):
+        for kibibytes in self.numbers(launch("flood", hosts=3), 3):
+            self.assertLess(kibibytes, 32 * 1024)
+
+    def test_the_progress_thread_sleeps_when_idle(self):
+        for wake_ups in self.numbers(launch("idle"), 2):
+            self.assertLess(wake_ups, 100)
+
+    def test_peers_are_connected_on_first_use(self):
+        # Starting up connects PE 0 to two of the six PEs on other hosts.
+        self.assertGreaterEqual(self.numbers(launch("connect_late", hosts=4, each=2), 1)[0], 4)
+
+
+if __name__ == "__main__":
+    unittest.main()
