@@ -67,12 +67,13 @@ public:
     void wait_until(Condition done) {
         Backoff backoff(network_look_cost);
         while (!done()) {
-            if (poll()) {
-                backoff.restart();
-                continue;
-            }
+            const bool busy = poll();
             unlock();
-            backoff.pause();
+            if (busy) {
+                backoff.restart();
+            } else {
+                backoff.pause();
+            }
             lock();
         }
     }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/launch_protocol.hpp"
 #include "bootstrap/launcher.hpp"
 
 namespace isomer::spml::net {
@@ -79,8 +80,9 @@ void ProgressThread::check_links() {
         if (const auto silent = port->check_streams(checks_per_timeout)) {
             fail(
                 "PE {} has not answered for {:g} s: the link to its host is down, or it has been "
-                "stopped (SHMEM_LINK_TIMEOUT sets this limit)",
-                *silent, std::chrono::duration<double>(link_timeout_).count());
+                "stopped {}",
+                *silent, std::chrono::duration<double>(link_timeout_).count(),
+                launch_protocol::dead_link_words);
         }
     }
 }

@@ -8,6 +8,7 @@
 #include "api/setup.hpp"
 #include "base/error.hpp"
 #include "base/launch_protocol.hpp"
+#include "base/threads.hpp"
 #include "inspect/check/checker.hpp"
 #include "runtime/endings.hpp"
 
@@ -23,6 +24,7 @@ struct Process {
     bool by_start_pes = false;
     int exit_status = 0;
     std::atomic<bool> exiting_globally = false;
+    std::atomic<bool> leaving = false;  // Peers are hanging up, which other threads may see.
 };
 constinit Process process;
 static_assert(std::is_trivially_destructible_v<Process>, "it is used after static destructors");
@@ -66,6 +68,16 @@ void close_library() {
     process.by_start_pes = false;
 }
 
+// The program's other threads may be inside the library, so nothing can be freed.
+[[noreturn]] void leave_under_threads(Library& current) {
+    notify(&inspect::Observer::finish);
+    process.leaving = true;
+    current.job.disconnect();
+    bootstrap::disconnect();
+    std::fflush(nullptr);
+    _exit(EXIT_SUCCESS);
+}
+
 [[noreturn]] void end_job() {
     static std::mutex only_once;
     only_once.lock();
@@ -95,6 +107,7 @@ void close_library() {
     reporting({"exit", nullptr}, [&] {
         if (current == nullptr) return;
         runtime::depart(current->job);
+        if (program_thread_count() > 1) leave_under_threads(*current);
         close_library();
     });
     bootstrap::disconnect();
@@ -169,6 +182,7 @@ bool has_finalized() { return process.pid != 0 && library == nullptr; }
 
 void report(const Call& call, const char* message) noexcept {
     if (process.exiting_globally) end_job();
+    while (process.leaving && call.caller != nullptr) pause();
     std::string text = fmt::format("{}: {}", call.routine, message);
     if (library != nullptr) notify([&](Observer& o) { o.explain(call, text); });
     inspect::add_caller(call, text);

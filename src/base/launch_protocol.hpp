@@ -1,4 +1,4 @@
-// What the library and oshrun say to each other through PMIx, beyond the standard keys.
+// What the library and oshrun say to each other beyond PMIx's standard keys.
 #pragma once
 
 #include <string_view>
@@ -18,5 +18,8 @@ inline constexpr std::string_view report_prefix = "isomer: ";
 
 // The abort message of shmem_global_exit, which ends the job silently with the given status.
 inline constexpr const char* global_exit_message = "shmem_global_exit";
+
+// Part of a PE's report that it has lost a peer, which oshrun looks for in a launcher's output.
+inline constexpr std::string_view dead_link_words = "(SHMEM_LINK_TIMEOUT sets this limit)";
 
 }  // namespace isomer::launch_protocol

@@ -24,7 +24,8 @@ endforeach
 
 binding = static_library('binding', 'oshrun/binding.cpp', dependencies: [tools_common, hwloc])
 oshrun = executable('oshrun',
-  'oshrun/allocation.cpp', 'oshrun/environment.cpp', 'oshrun/hand_off.cpp',
+  'oshrun/allocation.cpp', 'oshrun/environment.cpp', 'oshrun/error_relay.cpp',
+  'oshrun/hand_off.cpp',
   'oshrun/hosts.cpp', 'oshrun/launcher.cpp', 'oshrun/line_sink.cpp', 'oshrun/local_job.cpp',
   'oshrun/main.cpp', 'oshrun/options.cpp', 'oshrun/output.cpp', 'oshrun/pmix_server.cpp',
   'oshrun/processes.cpp', 'oshrun/referee.cpp', 'oshrun/signals.cpp', 'oshrun/translation.cpp',

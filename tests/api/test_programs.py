@@ -16,6 +16,7 @@ class Habits(JobTest):
 
     def test_every_pe_returns_without_finalizing(self):
         self.check("no_finalize")
+        self.check("thread_still_waiting")
 
     def test_a_static_destructor_frees_after_finalize(self):
         self.check("free_after_finalize")

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/error.hpp"
+#include "tools/oshrun/error_relay.hpp"
 #include "tools/oshrun/referee.hpp"
 #include "tools/oshrun/translation.hpp"
 
@@ -14,8 +15,10 @@ namespace {
 
 // For a launcher to end its PEs and daemons when told to. One that has hung is then killed.
 constexpr std::chrono::seconds time_to_clean_up{10};
+// After a dead link the launcher is already ending what it can reach.
+constexpr std::chrono::seconds time_after_dead_link{4};
 
-pid_t start(const Words& command, const Signals& signals) {
+pid_t start(const Words& command, const Signals& signals, int error_output) {
     const pid_t parent = getpid();
     const pid_t pid = fork();
     if (pid < 0) fail_with_errno("cannot start the launcher");
@@ -23,6 +26,7 @@ pid_t start(const Words& command, const Signals& signals) {
     prctl(PR_SET_PDEATHSIG, SIGTERM);  // Unlike SIGKILL, this lets it end the PEs.
     if (getppid() != parent) _exit(EXIT_FAILURE);
     signals.restore();
+    dup2(error_output, STDERR_FILENO);
     execv(command[0].c_str(), exec_array(command).data());
     throw CannotRun(command[0], errno);
 }
@@ -47,7 +51,8 @@ int hand_off(const Options& options, const JobEnvironment& environment, const La
     }
 
     Signals signals;
-    const pid_t pid = start(command, signals);
+    ErrorRelay errors;
+    const pid_t pid = start(command, signals, errors.launcher_end());
     Clock::time_point deadline =
         environment.time_limit ? Clock::now() + *environment.time_limit : never;
     std::optional<Verdict> ending;
@@ -59,8 +64,13 @@ int hand_off(const Options& options, const JobEnvironment& environment, const La
             if (!std::exchange(told_to_end, true)) ending = timed_out(*options.timeout);
             deadline = Clock::now() + time_to_clean_up;
         }
-        std::array<pollfd, 1> sources = {{{signals.descriptor(), POLLIN, 0}}};
+        std::array<pollfd, 2> sources = {
+            {{signals.descriptor(), POLLIN, 0}, {errors.source(), POLLIN, 0}}};
         poll_until(sources, deadline);
+        errors.relay();
+        if (errors.saw_dead_link() && !std::exchange(told_to_end, true)) {
+            deadline = Clock::now() + time_after_dead_link;
+        }
         while (const auto info = signals.next()) {
             forward(*info, pid);
             if (asks_to_end(static_cast<int>(info->ssi_signo)) &&
@@ -69,6 +79,8 @@ int hand_off(const Options& options, const JobEnvironment& environment, const La
             }
         }
     }
+    errors.relay();
+    if (errors.saw_dead_link()) return EXIT_FAILURE;
     if (ending) {
         fmt::print(stderr, "{}\n", ending->message);
         return ending->status;

@@ -4,6 +4,7 @@
 
 #include <complex>
 #include <cstdint>
+#include <thread>
 
 #include "scenario.h"
 
@@ -35,6 +36,14 @@ void start_pes_waits_at_exit() {
 void no_finalize() {
     shmem_init();
     shmem_barrier_all();
+}
+
+void thread_still_waiting() {
+    static long never;
+    int provided = 0;
+    shmem_init_thread(SHMEM_THREAD_MULTIPLE, &provided);
+    std::thread([] { shmem_long_wait_until(&never, SHMEM_CMP_EQ, 1); }).detach();
+    usleep(5'000);
 }
 
 void free_after_finalize() {
@@ -143,7 +152,7 @@ int main(int argc, char** argv) {
         SCENARIO(free_after_finalize),     SCENARIO(small_alignments),
         SCENARIO(broadcast_in_place),      SCENARIO(context_of_an_unconfigured_team),
         SCENARIO(triplet_past_the_end),    SCENARIO(both_kinds_of_complex),
-        SCENARIO(types_beyond_the_tables),
+        SCENARIO(types_beyond_the_tables), SCENARIO(thread_still_waiting),
     };
     RUN_NAMED(argv[argc - 1], scenarios);
     return 0;
