@@ -21,7 +21,7 @@ constexpr std::array shared_setting_names = {
     "SHMEM_CHECK",          "SHMEM_SHAKE",    "SHMEM_PROFILE"};
 struct SharedSettings {
     std::uint64_t symmetric_size;
-    std::array<std::uint8_t, shared_setting_names.size() - 1> others;
+    std::array<std::uint32_t, shared_setting_names.size() - 1> others;
 
     explicit SharedSettings(const Settings& settings = {})
         : symmetric_size(settings.symmetric_size.value_or(SIZE_MAX)),
@@ -48,12 +48,14 @@ struct Card {
     std::size_t heap_reserve;
     std::uint32_t seed;
     int host;
-    bool variables_shared;
-    bool concurrent_threads;
+    int variables_shared;
+    int concurrent_threads;
     SharedSettings settings{Settings{}};
     Cpus cpus;
     std::size_t machine;
 };
+static_assert(std::has_unique_object_representations_v<Card>,
+              "valgrind reports padding that is sent");
 
 Cpus allowed_cpus() {
     cpu_set_t allowed;
@@ -94,8 +96,8 @@ Roster::Roster(const Settings& settings, bootstrap::Launcher& launcher, int thre
                        heap_reserve(settings, layout, launcher.host_pes().size()),
                        std::random_device()(),
                        launcher.host_pes()[0],
-                       statics.shared() || launcher.host_pes().size() == 1,
-                       thread_level == SHMEM_THREAD_MULTIPLE,
+                       statics.shared() || launcher.host_pes().size() == 1 ? 1 : 0,
+                       thread_level == SHMEM_THREAD_MULTIPLE ? 1 : 0,
                        SharedSettings(settings),
                        allowed_cpus(),
                        machine_id()};
@@ -111,8 +113,8 @@ Roster::Roster(const Settings& settings, bootstrap::Launcher& launcher, int thre
         host_of.push_back(card.host);
         layout.statics_size = std::max(layout.statics_size, card.statics_size);
         layout.heap_reserve = std::min(layout.heap_reserve, card.heap_reserve);
-        variables_shared &= card.variables_shared;
-        concurrent_threads |= card.concurrent_threads;
+        variables_shared &= card.variables_shared != 0;
+        concurrent_threads |= card.concurrent_threads != 0;
     }
 
     for (const int pe : launcher.host_pes()) files.push_back(cards[pe].file);

@@ -59,6 +59,8 @@ conformance_configurations = {
   # A PE's atomics on itself are packets too, which UCX delivers while they are being sent.
   'packed_atomics': {'pes': [2], 'env': {'SHMEM_ATOMICS': 'device', 'SHMEM_RMA': 'packed',
                                          'UCX_NET_DEVICES': 'lo'}},
+  'check': {'pes': [2, 3], 'env': {'SHMEM_CHECK': 'on'}, 'sanitized': true},
+  'check_network': {'pes': [3], 'env': through_the_network + {'SHMEM_CHECK': 'on'}},
   'hosts': {'placements': ['uneven', 'round_robin'], 'env': {}},
   'hosts_native': {'placements': ['uneven'], 'env': {'SHMEM_RMA': 'native'}},
   'hosts_device_atomics': {'placements': ['uneven'], 'env': {'SHMEM_ATOMICS': 'device'}},
