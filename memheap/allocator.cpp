@@ -1,6 +1,7 @@
 #include "memheap/allocator.hpp"
 
 #include <bit>
+#include <utility>
 
 namespace isomer::memheap {
 namespace {
@@ -33,7 +34,7 @@ std::optional<std::size_t> Allocator::allocate(std::size_t size, std::size_t ali
         make_free(skipped);
     }
     trim(block, size);
-    live_.emplace(offset, block);
+    add_live(block);
     used_ += size;
     return offset;
 }
@@ -43,20 +44,20 @@ std::size_t Allocator::capacity_for(std::size_t size, std::size_t alignment) con
 }
 
 std::optional<std::size_t> Allocator::size_of(std::size_t offset) const {
-    const auto found = live_.find(offset);
-    if (found == live_.end()) return {};
-    return blocks_[found->second].size;
+    const Index block = find_live(offset);
+    if (block == none) return {};
+    return blocks_[block].size;
 }
 
 void Allocator::release(std::size_t offset) {
-    const Index block = live_.extract(offset).mapped();
+    const Index block = take_live(offset);
     used_ -= blocks_[block].size;
     make_free(block);
 }
 
 bool Allocator::resize(std::size_t offset, std::size_t size) {
     size = align_up(size, granule);
-    const Index block = live_.at(offset);
+    const Index block = find_live(offset);
     const std::size_t old_size = blocks_[block].size;
     if (size > old_size && block == last_) {
         if (offset + size > capacity_) return false;
@@ -70,6 +71,36 @@ bool Allocator::resize(std::size_t offset, std::size_t size) {
     trim(block, size);
     used_ += size - old_size;
     return true;
+}
+
+// Fibonacci hashing spreads offsets of any stride evenly.
+std::size_t Allocator::bucket_of(std::size_t offset) const {
+    return offset / granule * 0x9E37'79B9'7F4A'7C15 >> (64 - std::countr_zero(buckets_.size()));
+}
+
+Allocator::Index Allocator::find_live(std::size_t offset) const {
+    Index block = buckets_[bucket_of(offset)];
+    while (block != none && blocks_[block].offset != offset) block = blocks_[block].next_live;
+    return block;
+}
+
+void Allocator::add_live(Index block) {
+    const auto chain = [this](Index added) {
+        blocks_[added].next_live = std::exchange(buckets_[bucket_of(blocks_[added].offset)], added);
+    };
+    if (++live_count_ > buckets_.size() / 2) {
+        for (Index next : std::exchange(buckets_, std::vector(2 * buckets_.size(), none))) {
+            while (next != none) chain(std::exchange(next, blocks_[next].next_live));
+        }
+    }
+    chain(block);
+}
+
+Allocator::Index Allocator::take_live(std::size_t offset) {
+    Index* link = &buckets_[bucket_of(offset)];
+    while (blocks_[*link].offset != offset) link = &blocks_[*link].next_live;
+    --live_count_;
+    return std::exchange(*link, blocks_[*link].next_live);
 }
 
 // Looks at the first block of each class from the request's own upwards. Any block one class

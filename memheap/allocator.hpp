@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <unordered_map>
+
 #include <vector>
 
 #include "base/cpu.hpp"
@@ -34,7 +34,7 @@ public:
     void release(std::size_t offset);
     // Changes the size without moving the block, if there is room.
     bool resize(std::size_t offset, std::size_t size);
-    bool is_last(std::size_t offset) const { return live_.at(offset) == last_; }
+    bool is_last(std::size_t offset) const { return find_live(offset) == last_; }
 
     std::size_t capacity() const { return capacity_; }
     std::size_t used() const { return used_; }
@@ -51,12 +51,18 @@ private:
         Index after = none;
         Index previous_free = none;  // Neighbours in the size class.
         Index next_free = none;
+        Index next_live = none;  // In the same bucket.
         bool free = false;
     };
 
     // Everything above the last block, which is always live, is unused.
     std::size_t top() const { return last_ == none ? 0 : end_of(last_); }
     std::size_t end_of(Index block) const { return blocks_[block].offset + blocks_[block].size; }
+
+    std::size_t bucket_of(std::size_t offset) const;
+    Index find_live(std::size_t offset) const;
+    void add_live(Index block);
+    Index take_live(std::size_t offset);
 
     Index find_free(std::size_t size, std::size_t alignment) const;
     Index insert_after(Index before, std::size_t offset, std::size_t size);
@@ -70,7 +76,10 @@ private:
 
     std::vector<Block> blocks_;
     std::vector<Index> spare_;
-    std::unordered_map<std::size_t, Index> live_;
+    // Live blocks by offset, chained through the blocks themselves: among a million, the separate
+    // nodes of a standard map double the cache misses of a free.
+    std::vector<Index> buckets_ = std::vector<Index>(64, none);
+    std::size_t live_count_ = 0;
     std::array<Index, class_count> first_free_{};
     std::array<std::uint64_t, class_count / 64> occupied_{};
     Index last_ = none;
