@@ -7,6 +7,10 @@ project('isomer', 'c', 'cpp',
 add_project_arguments('-DISOMER_VERSION="@0@"'.format(meson.project_version()), language: 'cpp')
 
 cpp = meson.get_compiler('cpp')
+if get_option('b_sanitize') == 'thread'
+  # It does not model fences, and gcc says so at each one.
+  add_project_arguments(cpp.get_supported_arguments('-Wno-tsan'), language: 'cpp')
+endif
 python = find_program('python3')
 threads = dependency('threads')
 whole = not get_option('unit_tests_only')

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <exception>
 #include <tuple>
 
 #include "base/cpu.hpp"
@@ -71,8 +72,10 @@ Space::Space(const StaticData& statics, const Layout& layout) : statics_(statics
     }
 }
 
-// The file outlives us, and the next init expects zeros.
+// The file outlives us, and the next init expects zeros. After a failed init, though, peers may
+// still be using it, and must end by our message rather than by SIGBUS.
 Space::~Space() {
+    if (std::uncaught_exceptions() > 0) return;
     std::ignore = ftruncate(file().descriptor(), static_cast<off_t>(statics_.size()));
 }
 

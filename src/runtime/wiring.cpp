@@ -55,6 +55,7 @@ void Wiring::shake(bootstrap::Launcher& launcher) {
 std::byte* Wiring::pointer_to(spml::Target target) {
     std::byte* address = mapped_.address_of(target);
     if (address != nullptr && shaker_) shaker_->expect_stores(target.pe);
+    if (address != nullptr && !settings_.shortcut && target.pe != my_pe_) stores_overtake_ = true;
     return address;
 }
 

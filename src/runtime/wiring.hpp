@@ -1,6 +1,7 @@
 // Connects this PE to the others: maps those on its host, and opens a transport for the rest.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <string>
 #include <vector>
@@ -25,6 +26,9 @@ public:
     const spml::PeerMap& mapped() const { return mapped_; }
     // The address for shmem_ptr to hand out, or null.
     std::byte* pointer_to(spml::Target target);
+    // Whether the program has a pointer to a PE that operations reach through the transport, so
+    // that a fence must complete them.
+    bool stores_can_overtake() const { return stores_overtake_.load(std::memory_order_relaxed); }
     // One line for each way in which PEs are reached, with the reason.
     std::vector<std::string> explain() const;
 
@@ -44,6 +48,7 @@ private:
     std::unique_ptr<spml::Transport> transport_;
     std::unique_ptr<spml::shake::Shaker> shaker_;
     spml::Paths paths_{};
+    std::atomic<bool> stores_overtake_ = false;
 };
 
 }  // namespace isomer::runtime

@@ -24,6 +24,9 @@ class Habits(JobTest):
     def test_alignments_smaller_than_a_pointer(self):
         self.check("small_alignments")
 
+    def test_a_fence_orders_a_put_before_a_store_through_shmem_ptr(self):
+        self.check("fence_orders_a_put_before_a_store")
+
     def test_broadcast_in_place(self):
         self.check("broadcast_in_place")
 

@@ -46,6 +46,22 @@ void thread_still_waiting() {
     usleep(5'000);
 }
 
+void fence_orders_a_put_before_a_store() {
+    static long data[64];
+    static long flag;
+    shmem_init();
+    auto* next_flag = static_cast<long*>(shmem_ptr(&flag, next()));
+    for (long round = 1; round <= 50; ++round) {
+        for (long& word : data) shmem_long_p(&word, round, next());
+        shmem_fence();
+        __atomic_store_n(next_flag, round, __ATOMIC_RELEASE);
+        shmem_long_wait_until(&flag, SHMEM_CMP_EQ, round);
+        EXPECT(data[63] == round);
+        shmem_barrier_all();
+    }
+    shmem_finalize();
+}
+
 void free_after_finalize() {
     shmem_init();
     freed_at_exit.block = shmem_malloc(100);
@@ -147,12 +163,19 @@ void both_kinds_of_complex() {
 
 int main(int argc, char** argv) {
     static const Scenario scenarios[] = {
-        SCENARIO(only_start_pes),          SCENARIO(start_pes_then_finalize),
-        SCENARIO(start_pes_waits_at_exit), SCENARIO(no_finalize),
-        SCENARIO(free_after_finalize),     SCENARIO(small_alignments),
-        SCENARIO(broadcast_in_place),      SCENARIO(context_of_an_unconfigured_team),
-        SCENARIO(triplet_past_the_end),    SCENARIO(both_kinds_of_complex),
-        SCENARIO(types_beyond_the_tables), SCENARIO(thread_still_waiting),
+        SCENARIO(only_start_pes),
+        SCENARIO(start_pes_then_finalize),
+        SCENARIO(start_pes_waits_at_exit),
+        SCENARIO(no_finalize),
+        SCENARIO(free_after_finalize),
+        SCENARIO(small_alignments),
+        SCENARIO(broadcast_in_place),
+        SCENARIO(context_of_an_unconfigured_team),
+        SCENARIO(triplet_past_the_end),
+        SCENARIO(both_kinds_of_complex),
+        SCENARIO(types_beyond_the_tables),
+        SCENARIO(thread_still_waiting),
+        SCENARIO(fence_orders_a_put_before_a_store),
     };
     RUN_NAMED(argv[argc - 1], scenarios);
     return 0;
