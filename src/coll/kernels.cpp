@@ -37,13 +37,14 @@ template <Operator op, class T>
 [[gnu::always_inline]] inline void fold_as(void* out, const void* left, const void* right,
                                            std::size_t size) {
     using Element [[gnu::may_alias]] = T;
+    const std::size_t count = size / sizeof(T);
     // Operands coincide or are disjoint, so no iteration depends on another.
 #if defined(__clang__)
 #pragma clang loop vectorize(assume_safety)
 #else
 #pragma GCC ivdep
 #endif
-    for (std::size_t i = 0; i < size / sizeof(T); ++i) {
+    for (std::size_t i = 0; i < count; ++i) {
         static_cast<Element*>(out)[i] = combine<op, T>(static_cast<const Element*>(left)[i],
                                                        static_cast<const Element*>(right)[i]);
     }
