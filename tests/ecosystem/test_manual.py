@@ -19,8 +19,8 @@ COMPLETE = """
 
 
 def options_in_help(tool):
-    listed = re.findall(r"^  (-\S+)", output(tool, "--help"), re.MULTILINE)
-    return {re.match(r"[-\w]+", name)[0] for names in listed for name in names.split(",")}
+    listed = re.findall(r"^ {2,10}((?:-[-\w]+,? *)+)", output(tool, "--help"), re.MULTILINE)
+    return set(re.findall(r"[-\w]+", " ".join(listed)))
 
 
 def options_of_oshcc():
