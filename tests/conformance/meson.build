@@ -91,7 +91,11 @@ foreach configuration, choices : conformance_configurations
     foreach name, program : conformance_program_named
       suites = ['conformance']
       if choices.get('sanitized', false) and launch == '3'
-        suites += name == 'threads' ? ['memory_errors', 'data_races'] : ['memory_errors']
+        suites += 'memory_errors'
+        # ThreadSanitizer cannot see the ordering in UCX's own atomics.
+        if name == 'threads' and configuration != 'native'
+          suites += 'data_races'
+        endif
       endif
       test('@0@-@1@-@2@'.format(name, configuration, launch), command[0],
         args: command[1] + [program],
