@@ -24,7 +24,8 @@ def is_extension(routine: Routine) -> bool:
 
 
 def forward(routine: Routine, callee: str) -> str:
-    return f"{'' if routine.result == 'void' else 'return '}{callee}({', '.join(routine.arguments)});"
+    call = f"{callee}({', '.join(routine.arguments)});"
+    return call if routine.result == "void" else f"return {call}"
 
 
 def prototypes(prefix: str, wanted: Callable[[Routine], bool]) -> Iterator[str]:

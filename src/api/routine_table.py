@@ -217,8 +217,9 @@ def synchronization() -> Iterator[Routine]:
             indices = ("size_t *indices, ", ", indices") if quantity == "some" else ("", "")
             function = (f"{patience}_for_all(CALL" if quantity == "all"
                         else f"find_{quantity}(CALL, Patience::{patience}")
-            for suffix, declared, passed in (("", "TYPE cmp_value", "&cmp_value, 0"),
-                                             ("_vector", "const TYPE *cmp_values", "cmp_values, 1")):
+            for suffix, declared, passed in (
+                    ("", "TYPE cmp_value", "&cmp_value, 0"),
+                    ("_vector", "const TYPE *cmp_values", "cmp_values, 1")):
                 yield from row(
                     f"{result} shmem_{verb}_{quantity}{suffix}(TYPE *ivars, size_t nelems, "
                     f"{indices[0]}const int *status, int cmp, {declared})",

@@ -29,7 +29,8 @@ class Layers(unittest.TestCase):
                 self.assertNotIn(header.split("/")[0], NAMES[1:], source)
 
     def test_the_manual_lists_the_layers_in_this_order(self):
-        listed = re.findall(r"^\| `([a-z/]+)/` \|", (ROOT / "docs/architecture.md").read_text(), re.M)
+        page = (ROOT / "docs/architecture.md").read_text()
+        listed = re.findall(r"^\| `([a-z/]+)/` \|", page, re.MULTILINE)
         self.assertEqual([folder for folder in listed if folder in LAYERS], LAYERS)
 
 
