@@ -81,7 +81,13 @@ void close_library() {
 [[noreturn]] void end_job() {
     static std::mutex only_once;
     only_once.lock();
-    bootstrap::launcher().abort(process.exit_status, launch_protocol::global_exit_message);
+    bootstrap::Launcher& launcher = bootstrap::launcher();
+    if (process.exit_status == 0 && bootstrap::launched_by_pmix() && !launcher.prints_aborts() &&
+        std::getenv("SLURM_STEP_ID") != nullptr) {
+        fmt::print(stderr, "isomer: PE {} {}\n", launcher.my_pe(),
+                   launch_protocol::clean_exit_words);
+    }
+    launcher.abort(process.exit_status, launch_protocol::global_exit_message);
     _exit(process.exit_status);
 }
 

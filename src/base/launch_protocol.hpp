@@ -22,4 +22,7 @@ inline constexpr const char* global_exit_message = "shmem_global_exit";
 // Part of a PE's report that it has lost a peer, which oshrun looks for in a launcher's output.
 inline constexpr std::string_view dead_link_words = "(SHMEM_LINK_TIMEOUT sets this limit)";
 
+// Likewise of shmem_global_exit(0) under Slurm, which takes an abort with status 0 for a kill.
+inline constexpr std::string_view clean_exit_words = "ends the job with shmem_global_exit(0)";
+
 }  // namespace isomer::launch_protocol

@@ -19,14 +19,15 @@ ErrorRelay::ErrorRelay() {
 }
 
 void ErrorRelay::relay() {
-    constexpr std::string_view sign = launch_protocol::dead_link_words;
-    std::array<char, 65536> text;  // What a pipe holds.
+    constexpr std::size_t overlap = 128;  // The words may straddle two reads.
+    std::array<char, 65536> text;         // What a pipe holds.
     const ssize_t size = read(source_.get(), text.data(), text.size());
     if (size <= 0) return;
     std::fwrite(text.data(), 1, size, stderr);
     recent_.append(text.data(), size);
-    saw_dead_link_ |= recent_.find(sign) != std::string::npos;
-    if (recent_.size() > sign.size()) recent_.erase(0, recent_.size() - sign.size());
+    saw_dead_link_ |= recent_.find(launch_protocol::dead_link_words) != std::string::npos;
+    saw_clean_exit_ |= recent_.find(launch_protocol::clean_exit_words) != std::string::npos;
+    if (recent_.size() > overlap) recent_.erase(0, recent_.size() - overlap);
 }
 
 }  // namespace isomer::oshrun

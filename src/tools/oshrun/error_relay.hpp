@@ -1,5 +1,6 @@
-// Passes a launcher's standard error on, and watches it for a PE's report of a dead link. The
-// launcher cannot reach that host either, and may wait many minutes for its daemon there.
+// Passes a launcher's standard error on, and watches it for the two endings that launchers get
+// wrong. After a dead link one may wait many minutes for its daemon on the lost host, and Slurm
+// reports shmem_global_exit(0) as a kill.
 #pragma once
 
 #include <string>
@@ -18,12 +19,14 @@ public:
     // Copies what has arrived so far.
     void relay();
     bool saw_dead_link() const { return saw_dead_link_; }
+    bool saw_clean_exit() const { return saw_clean_exit_; }
 
 private:
     FileDescriptor source_;
     FileDescriptor launcher_end_;  // Kept open, so that the source never reports a hang-up.
     std::string recent_;
     bool saw_dead_link_ = false;
+    bool saw_clean_exit_ = false;
 };
 
 }  // namespace isomer::oshrun

@@ -81,6 +81,7 @@ int hand_off(const Options& options, const JobEnvironment& environment, const La
     }
     errors.relay();
     if (errors.saw_dead_link()) return EXIT_FAILURE;
+    if (errors.saw_clean_exit()) return EXIT_SUCCESS;
     if (ending) {
         fmt::print(stderr, "{}\n", ending->message);
         return ending->status;
