@@ -32,8 +32,10 @@ class HandOff(TestCase):
         self.assert_placed(self.launch("--host", HOSTS, "--map-by", "node", *WHERE), "12313")
 
     def test_global_exit_gives_its_status(self):
+        # The PEs flush unfinished lines, which Slurm would hold back and drop as it kills them.
+        options = ["--launcher-arg=--unbuffered"] if LAUNCHER == "srun" else []
         for status in 0, 7:
-            result = self.launch("--host", "host1,host2", ENDINGS, "global-exit", status)
+            result = self.launch(*options, "--host", "host1,host2", ENDINGS, "global-exit", status)
             self.assertEqual(result.returncode, status, result.stderr)
             for pe in 0, 1:
                 self.assertIn(f"PE {pe} of 2", result.stdout)
