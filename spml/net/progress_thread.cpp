@@ -13,8 +13,10 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-// The longest that a held-back put, or a request to a PE that just left the library, waits.
-constexpr Clock::duration tick = 500us;
+// A held-back put, or a request to a PE that just left the library, waits for the next tick. Each
+// tick interrupts a PE, so they grow further apart while it goes on using the network itself.
+constexpr Clock::duration first_tick = 500us;
+constexpr Clock::duration longest_tick = 2ms;
 // For a link that has work queued, and no event to announce when it can go on.
 constexpr Clock::duration retry = 20us;
 
@@ -49,6 +51,7 @@ void ProgressThread::run() {
     const Clock::duration check_period =
         link_timeout_ > 0ms ? Clock::duration(link_timeout_) / checks_per_timeout : 24h;
     auto next_check = Clock::now() + check_period;
+    Clock::duration tick = first_tick;
     std::vector<pollfd> events;
     while (!stopping_) {
         if (Clock::now() >= next_check) {
@@ -67,6 +70,7 @@ void ProgressThread::run() {
                     events.push_back({attention.descriptor, POLLIN, 0});
             }
         }
+        tick = pause == tick ? std::min(2 * tick, longest_tick) : first_tick;
         if (pause <= 0s) continue;
 
         const timespec timeout = {pause / 1s, pause % 1s / 1ns};

@@ -98,13 +98,12 @@ void Group::combine_in_huddle(void* dest, const void* source, std::size_t size, 
     enter_huddle();
     await_huddle();
 
-    // Read at once, before a faster member takes the line for its next call.
-    std::array<std::uint64_t, Huddle::most_members> operands{};
-    for (int rank = 0; rank < this->size(); ++rank) operands[rank] = huddle_->words[rank][bank];
+    value = huddle_->words[0][bank];
     for (int rank = 1; rank < this->size() && size > 0; ++rank) {
-        fold(operands.data(), operands.data(), &operands[rank], size);
+        const std::uint64_t operand = huddle_->words[rank][bank];
+        fold(&value, &value, &operand, size);
     }
-    move_payload(dest, operands.data(), size);
+    move_payload(dest, &value, size);
 }
 
 inline void Group::enter_huddle() {

@@ -22,7 +22,8 @@ enum class Scalar : std::uint8_t {
 };
 // clang-format on
 
-struct Reduction {
+// A whole word, so that it is passed without assembling it from bytes in memory.
+struct alignas(4) Reduction {
     Operator op;
     Scalar scalar;
     std::uint8_t element;  // Its size.

@@ -1,7 +1,6 @@
 #include "core/numbering.hpp"
 
 #include <algorithm>
-#include <cstdint>
 
 namespace isomer::core {
 
@@ -9,12 +8,6 @@ int Triplet::index_of(int value) const {
     if (size == 1) return value == start ? 0 : -1;
     const int index = (value - start) / stride;
     return index >= 0 && index < size && at(index) == value ? index : -1;
-}
-
-bool Triplet::fits(int parent_size) const {
-    const std::int64_t last = start + (std::int64_t{size} - 1) * stride;
-    return size > 0 && (stride != 0 || size == 1) && start >= 0 && start < parent_size &&
-           last >= 0 && last < parent_size;
 }
 
 Numbering Numbering::of(std::vector<int> world_pes) {

@@ -1,6 +1,7 @@
 // The members of a team, and the translation between their ranks in it and world PE numbers.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -17,7 +18,11 @@ struct Triplet {
     // -1 if `value` is not one of them.
     int index_of(int value) const;
     // Whether they are distinct, and all in [0, parent_size).
-    bool fits(int parent_size) const;
+    bool fits(int parent_size) const {
+        const std::int64_t last = start + (std::int64_t{size} - 1) * stride;
+        return size > 0 && (stride != 0 || size == 1) && start >= 0 && start < parent_size &&
+               last >= 0 && last < parent_size;
+    }
     bool operator==(const Triplet&) const = default;
 };
 

@@ -56,6 +56,14 @@ template <class Condition, class Describe>
 [[gnu::always_inline]] inline void wait_until(const Fabric& fabric, Condition done,
                                               Describe describe) {
     if (done()) return;
+    // Most waits on one host end within a few cache-line transfers. Seeing that promptly lets a PE
+    // write its next step while it still has the line.
+    if (fabric.paths.transport == nullptr && !Backoff::crowded() && !Waiter::timed) {
+        for (int look = 0; look < 64; ++look) {
+            cpu_relax();
+            if (done()) return;
+        }
+    }
     Waiter waiter(fabric, describe);
     do {
         waiter.pause();
