@@ -7,6 +7,8 @@ project('isomer', 'c', 'cpp',
 add_project_arguments('-DISOMER_VERSION="@0@"'.format(meson.project_version()), language: 'cpp')
 
 cpp = meson.get_compiler('cpp')
+# Only the API is exported, so the compiler may inline and analyse the rest.
+add_project_arguments('-fno-semantic-interposition', language: 'cpp')
 if get_option('b_sanitize') == 'thread'
   # It does not model fences, and gcc says so at each one.
   add_project_arguments(cpp.get_supported_arguments('-Wno-tsan'), language: 'cpp')

@@ -16,7 +16,7 @@ std::size_t class_of(std::size_t size) {
 
 }  // namespace
 
-std::optional<std::size_t> Allocator::allocate(std::size_t size, std::size_t alignment) {
+std::size_t Allocator::allocate(std::size_t size, std::size_t alignment) {
     size = align_up(size, granule);
     Index block = find_free(size, alignment);
     if (block != none) {
@@ -24,7 +24,7 @@ std::optional<std::size_t> Allocator::allocate(std::size_t size, std::size_t ali
     } else if (const std::size_t end = capacity_for(size, alignment); end <= capacity_) {
         block = insert_after(last_, top(), end - top());
     } else {
-        return {};
+        return no_room;
     }
 
     const std::size_t offset = align_up(blocks_[block].offset, alignment);
@@ -43,10 +43,9 @@ std::size_t Allocator::capacity_for(std::size_t size, std::size_t alignment) con
     return align_up(top(), alignment) + align_up(size, granule);
 }
 
-std::optional<std::size_t> Allocator::size_of(std::size_t offset) const {
+std::size_t Allocator::size_of(std::size_t offset) const {
     const Index block = find_live(offset);
-    if (block == none) return {};
-    return blocks_[block].size;
+    return block == none ? 0 : blocks_[block].size;
 }
 
 void Allocator::release(std::size_t offset) {

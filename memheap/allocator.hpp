@@ -5,8 +5,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
-
 #include <vector>
 
 #include "base/cpu.hpp"
@@ -20,16 +18,20 @@ public:
     // Whole cache lines, so that two objects never share one.
     static constexpr std::size_t granule = cache_line;
 
+    // Not an optional, which gcc returns through the stack in a way that waits for all earlier
+    // stores, a barrier's contended one among them.
+    static constexpr std::size_t no_room = SIZE_MAX;
+
     Allocator() { first_free_.fill(none); }
 
     // `size` is nonzero, `alignment` a power of two, and both are below 2^62.
-    std::optional<std::size_t> allocate(std::size_t size, std::size_t alignment = granule);
+    std::size_t allocate(std::size_t size, std::size_t alignment = granule);
     // The capacity with which `allocate` could not fail.
     std::size_t capacity_for(std::size_t size, std::size_t alignment = granule) const;
     void grow(std::size_t capacity) { capacity_ = capacity; }
 
-    // The rounded size of the live block that starts at `offset`, if there is one.
-    std::optional<std::size_t> size_of(std::size_t offset) const;
+    // The rounded size of the live block that starts at `offset`, or 0 if there is none.
+    std::size_t size_of(std::size_t offset) const;
     // The next three take the offset of a live block.
     void release(std::size_t offset);
     // Changes the size without moving the block, if there is room.

@@ -51,11 +51,12 @@ void* Heap::reallocate(void* block, std::size_t size) {
 void* Heap::place(std::size_t size, std::size_t alignment) {
     if (size > limit_ || alignment > memheap::Space::heap_alignment) return nullptr;
     alignment = std::max(alignment, Allocator::granule);
-    std::optional<std::size_t> offset = allocator_.allocate(size, alignment);
-    if (!offset && grow_to(allocator_.capacity_for(size, alignment))) {
+    std::size_t offset = allocator_.allocate(size, alignment);
+    if (offset == Allocator::no_room && grow_to(allocator_.capacity_for(size, alignment))) {
         offset = allocator_.allocate(size, alignment);
     }
-    return offset ? space_.address_of({memheap::heap_segment, *offset}) : nullptr;
+    if (offset == Allocator::no_room) return nullptr;
+    return space_.address_of({memheap::heap_segment, offset});
 }
 
 void* Heap::resize(void* block, std::size_t size) {
@@ -92,14 +93,14 @@ void Heap::reuse_oldest() {
 }
 
 std::size_t Heap::size_of(const void* block) const {
-    const std::optional<std::size_t> size = allocator_.size_of(offset_of(block));
-    if (!size) {
+    const std::size_t size = allocator_.size_of(offset_of(block));
+    if (size == 0) {
         fail(
             "ptr {} is not a live allocation: use what shmem_malloc or its like returned, and free "
             "it once",
             block);
     }
-    return *size;
+    return size;
 }
 
 std::size_t Heap::offset_of(const void* block) const {

@@ -52,10 +52,11 @@ TEST_CASE("the allocator agrees with a simple model") {
         const std::uint64_t action = model.blocks.empty() ? 0 : random() % 8;
         if (action < 4) {
             const std::size_t alignment = Allocator::granule << (action == 3 ? random() % 10 : 0);
-            if (const auto offset = allocator.allocate(size, alignment)) {
-                REQUIRE((*offset % alignment == 0 && *offset + size <= capacity));
-                REQUIRE(model.is_free(*offset, rounded(size)));
-                used += model.blocks[*offset] = rounded(size);
+            const std::size_t offset = allocator.allocate(size, alignment);
+            if (offset != Allocator::no_room) {
+                REQUIRE((offset % alignment == 0 && offset + size <= capacity));
+                REQUIRE(model.is_free(offset, rounded(size)));
+                used += model.blocks[offset] = rounded(size);
             } else {
                 // Size classes may overlook a gap that fits by less than a sixteenth.
                 REQUIRE(model.largest_gap(capacity) < (rounded(size) + alignment) * 17 / 16);
@@ -74,7 +75,7 @@ TEST_CASE("the allocator agrees with a simple model") {
                 used += model.blocks[offset] = fits ? rounded(size) : old_size;
             } else {
                 allocator.release(offset);
-                REQUIRE_FALSE(allocator.size_of(offset));
+                REQUIRE(allocator.size_of(offset) == 0U);
             }
         }
         REQUIRE(allocator.used() == used);
@@ -91,7 +92,7 @@ TEST_CASE("growing to capacity_for makes room, and a byte less does not") {
     REQUIRE(allocator.allocate(100) == 0U);
     const std::size_t needed = allocator.capacity_for(MiB, 4 * KiB);
     allocator.grow(needed - 1);
-    CHECK_FALSE(allocator.allocate(MiB, 4 * KiB));
+    CHECK(allocator.allocate(MiB, 4 * KiB) == Allocator::no_room);
     allocator.grow(needed);
     CHECK(allocator.allocate(MiB, 4 * KiB) == 4 * KiB);
     CHECK(allocator.allocate(64) == 128U);  // The padding is not lost.
