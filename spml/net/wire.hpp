@@ -51,8 +51,9 @@ static_assert(sizeof(PacketHeader) == 24 && sizeof(Record) == 16 && sizeof(Strid
 
 inline constexpr std::size_t largest_packet_body = 32 * KiB;
 inline constexpr std::size_t largest_address = 6 * KiB;
-// Bulk data is sent from where it lies, in pieces that fit the caches and a socket buffer.
-inline constexpr std::size_t largest_attachment = 128 * KiB;
+// Bulk data is sent from where it lies, in pieces that fit the caches and a socket buffer. With
+// its headers, a piece fills two of the kernel's 64 KiB TCP segments and does not start a third.
+inline constexpr std::size_t largest_attachment = 127 * KiB;
 static_assert(sizeof(PacketHeader) + largest_address + largest_packet_body + largest_attachment <=
               largest_message);
 
