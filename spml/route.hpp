@@ -90,6 +90,17 @@ public:
         if (channel_) channel_->quiet();
     }
 
+    // For a caller about to send `pe` an urgent message that must not take effect before this
+    // route's operations. It saves a round trip where those went the same way.
+    void complete_ahead_of(int pe) {
+        if (rma_->reaches_heap_of(pe)) return complete();
+        channel_->quiet_ahead_of(pe);
+    }
+
+    void expect_quiet() {
+        if (channel_) channel_->expect_quiet();
+    }
+
     void set_batching(bool batching) {
         if (channel_) channel_->set_batching(batching);
     }

@@ -29,6 +29,10 @@ public:
     virtual void fence() = 0;
     virtual void quiet() = 0;
     virtual void quiet(int pe) = 0;
+    // A quiet that need not wait for writes to `pe` which no urgent channel could overtake.
+    virtual void quiet_ahead_of(int /*pe*/) { quiet(); }
+    // A quiet is sure to follow, so small writes may wait for it.
+    virtual void expect_quiet() {}
     // While on, small operations may wait for company. Turning it off sends them.
     virtual void set_batching(bool batching) = 0;
 };

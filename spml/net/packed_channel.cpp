@@ -114,12 +114,33 @@ void PackedChannel::get_strided(void* dest, Target source, const Strided& shape)
 
 void PackedChannel::quiet() {
     const std::lock_guard lock(port_);
-    for (const auto* entry : unfinished_) request_answer(*entry->first, entry->second.position);
+    finish_all_but(nullptr);
+}
+
+// Shared and urgent channels are of one kind and use one port, so they write to the same stream.
+// A reply must be waited for, as a large one reads its source late.
+void PackedChannel::quiet_ahead_of(int pe) {
+    const std::lock_guard lock(port_);
+    const Stream& stream = port_.stream_to(pe);
+    finish_all_but(use_ == ChannelUse::shared && stream.awaited.empty() ? &stream : nullptr);
+}
+
+void PackedChannel::expect_quiet() {
+    const std::lock_guard lock(port_);
+    batching_until_quiet_ = true;
+}
+
+inline void PackedChannel::finish_all_but(const Stream* spared) {
+    batching_until_quiet_ = false;
+    for (const auto* entry : unfinished_) {
+        if (entry->first != spared) request_answer(*entry->first, entry->second.position);
+    }
     port_.transmit();
 
     // Other threads may add to the list while we wait. What they add is not ours to wait for.
     for (std::size_t i = 0, count = unfinished_.size(); i < count; ++i) {
         Stream& stream = *unfinished_[i]->first;
+        if (&stream == spared) continue;
         const std::uint64_t position = unfinished_[i]->second.position;
         request_answer(stream, position);
         ++quiets_waiting_;
@@ -231,7 +252,8 @@ void PackedChannel::finish_request(Stream& stream, Completion completion) {
 }
 
 inline void PackedChannel::dispatch(Stream& stream, bool send_now, bool answer_now) {
-    if (!send_now && (batching_ || stream.burst >= packets_before_holding)) {
+    if (!send_now &&
+        (batching_ || batching_until_quiet_ || stream.burst >= packets_before_holding)) {
         holding_port = &port_;
         return;
     }

@@ -29,6 +29,8 @@ public:
     void fence() override {}
     void quiet() override;
     void quiet(int pe) override;
+    void quiet_ahead_of(int pe) override;
+    void expect_quiet() override;
     void set_batching(bool batching) override;
 
     // The port that this thread last left a packet open in, for it to poll when it waits.
@@ -44,12 +46,14 @@ private:
     void finish_write(Stream& stream, Completion completion, bool send_now = false);
     void finish_request(Stream& stream, Completion completion);
     void dispatch(Stream& stream, bool send_now, bool answer_now);
+    void finish_all_but(const Stream* spared);
     void request_answer(Stream& stream, std::uint64_t position);
 
     std::shared_ptr<Port> share_;  // Counts the port's users.
     Port& port_;
     ChannelUse use_;
     bool batching_ = false;
+    bool batching_until_quiet_ = false;
 
     // For each stream that this channel has used, the position that a quiet must see acknowledged.
     struct Mark {

@@ -13,19 +13,24 @@ core::Lock lock_at(Job& job, long* lock) {
             core::symmetric_word(job.space, "lock", lock, sizeof *lock, core::Use::write)};
 }
 
+void begin_holding(Job& job, long* lock) {
+    job.contexts.default_context().route().expect_quiet();
+    notify(&Observer::locked, lock);
+}
+
 }  // namespace
 
 void set_lock(Call call, long* lock) {
     guarded(call, [&](Job& job) {
         lock_at(job, lock).acquire();
-        notify(&Observer::locked, lock);
+        begin_holding(job, lock);
     });
 }
 
 int test_lock(Call call, long* lock) {
     return guarded(call, [&](Job& job) {
         if (lock_at(job, lock).try_acquire()) {
-            notify(&Observer::locked, lock);
+            begin_holding(job, lock);
             return 0;
         }
         core::after_failed_test(job.fabric);
@@ -37,8 +42,7 @@ void clear_lock(Call call, long* lock) {
     guarded(call, [&](Job& job) {
         core::Lock held = lock_at(job, lock);
         notify(&Observer::unlocking, lock);
-        job.contexts.default_context().route().complete();
-        held.release();
+        held.release(job.contexts.default_context().route());
     });
 }
 

@@ -52,8 +52,9 @@ bool Lock::try_acquire() {
     return update_tail({AtomicOp::compare_swap, 4, fabric_.my_pe + 1U, 0}) == 0;
 }
 
-void Lock::release() {
+void Lock::release(spml::Route& writes) {
     if (std::uint64_t* word = tickets()) {
+        writes.complete();
         // When the low half wraps, its carry must not draw a ticket.
         const bool wraps = serving(__atomic_load_n(word, __ATOMIC_RELAXED)) == UINT32_MAX;
         __atomic_fetch_add(word, wraps ? 1 - one_ticket : 1, __ATOMIC_SEQ_CST);
@@ -62,14 +63,21 @@ void Lock::release() {
     spml::shm::quiet();
     const std::uint32_t me = fabric_.my_pe + 1;
     const auto successor = [&] { return load(my_node()) & ~granted; };
-    if (successor() != 0 || update_tail({AtomicOp::compare_swap, 4, 0, me}) != me) {
-        wait_until(
-            fabric_, [&] { return successor() != 0; },
-            [] { return Awaited{"the next PE in a lock's queue to announce itself"}; });
+    if (successor() == 0) {
+        writes.complete_ahead_of(home);
+        if (update_tail({AtomicOp::compare_swap, 4, 0, me}) != me) {
+            wait_until(
+                fabric_, [&] { return successor() != 0; },
+                [] { return Awaited{"the next PE in a lock's queue to announce itself"}; });
+        }
     }
     const std::uint32_t next = successor();
     __atomic_store_n(&my_node(), 0, __ATOMIC_SEQ_CST);
-    if (next != 0) mark_node(static_cast<int>(next) - 1, granted);
+    if (next != 0) {
+        writes.complete_ahead_of(static_cast<int>(next) - 1);
+        mark_node(static_cast<int>(next) - 1, granted);
+    }
+    writes.complete();
 }
 
 std::uint64_t* Lock::tickets() const {

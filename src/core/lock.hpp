@@ -16,8 +16,8 @@ public:
 
     void acquire();
     bool try_acquire();
-
-    void release();
+    // Completes `writes` too, before the next holder could tell.
+    void release(spml::Route& writes);
 
 private:
     std::uint64_t* tickets() const;

@@ -56,6 +56,32 @@ CASE(lock, excludes_and_completes_puts) {
     CHECK_EQUAL(shmem_long_g(&counters[2], 0), rounds * npes);
 }
 
+// The next holder finds every PE's counter raised, and may overwrite what the last one was getting.
+CASE(lock, completes_gets_and_puts_to_every_pe) {
+    constexpr long rounds = 5;
+    constexpr std::size_t count = 100'000;
+    const Symmetric<long> lock;
+    const Symmetric<long> counter;
+    const Symmetric<long> bulk(count);
+    std::vector<long> got(count);
+    for (int round = 0; round < rounds; ++round) {
+        shmem_set_lock(lock);
+        const long turn = shmem_long_g(counter, 0);
+        for (int pe = 0; pe < npes; ++pe) {
+            CHECK_EQUAL(shmem_long_g(counter, pe), turn);
+            shmem_long_p(counter, turn + 1, pe);
+        }
+        shmem_long_p(&bulk[count - 1], turn + 1, 0);
+        shmem_quiet();
+        shmem_long_get_nbi(got.data(), bulk, count, 0);
+        for (int pe = 0; pe < npes; ++pe) shmem_long_p(counter, turn + 2, pe);
+        shmem_clear_lock(lock);
+        CHECK_EQUAL(got.back(), turn + 1);
+    }
+    shmem_sync_all();
+    CHECK_EQUAL(shmem_long_g(counter, me), 2 * rounds * npes);
+}
+
 CASE(lock, test_does_not_wait) {
     const Symmetric<long> lock;
     for (const int holder : {0, npes / 2, npes - 1}) {
