@@ -23,7 +23,14 @@ namespace {
 }  // namespace
 
 std::uint64_t atomic_general(Call call, shmem_ctx_t ctx, const void* dest, int pe,
-                             spml::Atomic atomic, bool fetching) {
+                             const spml::Atomic& atomic, bool fetching) {
+    if (char* mapped = nullptr;
+        (reinterpret_cast<std::uintptr_t>(dest) & (atomic.width - 1)) == 0 &&
+        reach_screened(screened.atomics, call, ctx, dest, nullptr, atomic.width, 1, pe, mapped)) {
+        std::uint64_t old = 0;
+        spml::shm::apply(mapped, atomic, &old);
+        return old;
+    }
     return guarded(call, [&](Job& job) {
         std::uint64_t old = 0;
         start(job, ctx, dest, pe, atomic, fetching ? &old : nullptr, spml::Completion::on_return);
@@ -32,7 +39,7 @@ std::uint64_t atomic_general(Call call, shmem_ctx_t ctx, const void* dest, int p
 }
 
 void atomic_general_nbi(Call call, shmem_ctx_t ctx, void* fetch, const void* dest, int pe,
-                        spml::Atomic atomic) {
+                        const spml::Atomic& atomic) {
     guarded(call, [&](Job& job) {
         core::require_pointer("fetch", fetch);
         start(job, ctx, dest, pe, atomic, fetch, spml::Completion::at_quiet);

@@ -11,9 +11,9 @@ using spml::AtomicOp;
 
 // Returns the old value, if `fetching`.
 std::uint64_t atomic_general(Call call, shmem_ctx_t ctx, const void* dest, int pe,
-                             spml::Atomic atomic, bool fetching);
+                             const spml::Atomic& atomic, bool fetching);
 void atomic_general_nbi(Call call, shmem_ctx_t ctx, void* fetch, const void* dest, int pe,
-                        spml::Atomic atomic);
+                        const spml::Atomic& atomic);
 
 template <class T>
 using Word = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;

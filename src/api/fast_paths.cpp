@@ -41,6 +41,14 @@ void publish_fast_paths() {
     show(isomer_inline_v1, job, may_inline ? paths.rma : nullptr);
     show(fast.rma, job, paths.rma);
     show(fast.atomics, job, paths.atomics);
+
+    const bool screening =
+        current != nullptr && current->observers.size() == 1 && current->observers[0]->screens();
+    Observer* screener = screening ? current->observers[0].get() : nullptr;
+    if (screened.observer != screener) screened.observer = screener;
+    show(screened.rma, job, screening ? job->fabric.paths.rma : nullptr);
+    show(screened.atomics, job, screening ? job->fabric.paths.atomics : nullptr);
+
     const bool all_local = open && paths.transport == nullptr;
     if (fast.all_local != all_local) fast.all_local = all_local;
 }

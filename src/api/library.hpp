@@ -39,7 +39,15 @@ struct alignas(cache_line) FastPaths {
 };
 inline FastPaths fast = {};
 
-// Brings `fast` and the inline path up to date with the library, after a change of it or its heap.
+// The same for transfers that an observer lets pass. All zero unless a lone one screens them.
+struct alignas(cache_line) ScreenedPaths {
+    isomer_view rma;
+    isomer_view atomics;
+    Observer* observer;
+};
+inline ScreenedPaths screened = {};
+
+// Brings these and the inline path up to date with the library, after a change of it or its heap.
 void publish_fast_paths();
 bool inlined_routine_is_interposed();
 
@@ -119,6 +127,15 @@ inline core::Context& context_of(Job& job, shmem_ctx_t ctx) {
                                          std::size_t element, int pe, char*& mapped) {
     return count - 1 < PTRDIFF_MAX / element &&
            isomer_reach(&view, ctx, address, count * element, pe, &mapped) != 0;
+}
+
+[[gnu::always_inline]] inline bool reach_screened(const isomer_view& view, const Call& call,
+                                                  shmem_ctx_t ctx, const void* address,
+                                                  const void* local, std::size_t count,
+                                                  std::size_t element, int pe, char*& mapped) {
+    return screened.observer != nullptr && ctx == SHMEM_CTX_DEFAULT &&
+           reach(view, SHMEM_CTX_DEFAULT, address, count, element, pe, mapped) &&
+           screened.observer->lets_pass(call, address, local, count * element);
 }
 
 }  // namespace isomer::api

@@ -1,5 +1,5 @@
 // Checking and profiling watch the program's calls through this interface. While there is any
-// observer, no call takes a fast path, so the fast paths pay nothing for them.
+// observer, no call takes an inlined fast path, so those pay nothing for them.
 #pragma once
 
 #include <array>
@@ -65,6 +65,13 @@ public:
     virtual void enter(const core::Call& /*call*/) {}
     virtual void leave(const core::Call& /*call*/) {}
     virtual void transfer(const Transfer& /*transfer*/) {}
+    // A lone observer that screens is first asked about each contiguous transfer to a mapped PE on
+    // the default context, and hears no more of one that it lets pass. `local` is as in Transfer.
+    virtual bool screens() const { return false; }
+    virtual bool lets_pass(core::Call /*call*/, const void* /*symmetric*/, const void* /*local*/,
+                           std::size_t /*size*/) {
+        return false;
+    }
     virtual void collective(const Collective& /*collective*/) {}
     // Comes before an active set's `collective`, and before the members first meet.
     virtual void use_psync(const long* /*psync*/) {}

@@ -38,14 +38,18 @@ public:
     void leave(const core::Call& /*call*/) override { threads_.mine().leave(); }
 
     void transfer(const Transfer& transfer) override {
-        if (transfer.shape.count == 1 && transfer.pe != job_.fabric.my_pe) {
-            const Objects::Cache& cache = threads_.mine().objects;
-            if (objects_.surely_fits(cache, transfer.symmetric, transfer.shape.block) &&
-                objects_.surely_fits(cache, transfer.local, transfer.shape.block)) {
-                return;
-            }
+        if (transfer.shape.count != 1 ||
+            !is_plain(threads_.mine(), transfer.symmetric, transfer.local, transfer.shape.block)) {
+            examine(transfer);
         }
-        examine(transfer);
+    }
+
+    bool screens() const override { return true; }
+    bool lets_pass(core::Call call, const void* symmetric, const void* local,
+                   std::size_t size) override {
+        Thread& thread = threads_.mine();
+        thread.pass(call);
+        return is_plain(thread, symmetric, local, size);
     }
 
     void collective(const Collective& call) override {
@@ -136,6 +140,16 @@ public:
     }
 
 private:
+    // It does not ask which PE, as that is a branch that irregular programs make unpredictable.
+    bool is_plain(const Thread& thread, const void* symmetric, const void* local,
+                  std::size_t size) const {
+        const Span one = {reinterpret_cast<std::uintptr_t>(symmetric), size};
+        const Span other = {reinterpret_cast<std::uintptr_t>(local), size};
+        return objects_.surely_fits(thread.objects, symmetric, size) &&
+               (local == nullptr || (objects_.surely_fits(thread.objects, local, size) &&
+                                     !one.holds(other.start) && !other.holds(one.start)));
+    }
+
     [[gnu::noinline]] void examine(const Transfer& transfer) {
         const spml::Strided& shape = transfer.shape;
         if (transfer.kind == Transfer::Kind::atomic)

@@ -12,9 +12,13 @@ namespace isomer::inspect::check {
 
 class alignas(cache_line) Thread {
 public:
-    void enter(const core::Call& call) {
+    // A call that is over at once.
+    void pass(const core::Call& call) {
         routine_.store(call.routine, std::memory_order_relaxed);
         caller_.store(call.caller, std::memory_order_relaxed);
+    }
+    void enter(const core::Call& call) {
+        pass(call);
         inside_.store(true, std::memory_order_relaxed);
     }
     void leave() { inside_.store(false, std::memory_order_relaxed); }
