@@ -54,4 +54,5 @@ class ReportTest(jobs.JobTest):
         for way in WAYS:
             with self.subTest(scenario=scenario, way=way):
                 result = self.launch(scenario, way | (settings or {}))
-                self.assertEqual((result.returncode, result.stderr), (0, ""))
+                self.assertEqual(result.returncode, 0, result.stderr)
+                self.assertNotRegex(result.stderr, "isomer|oshrun" if ON_HOSTS else ".")

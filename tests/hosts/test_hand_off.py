@@ -20,8 +20,8 @@ class HandOff(TestCase):
         return oshrun("--launcher", LAUNCHER, *arguments, **options)
 
     def assert_clean(self, result, lines=None):
-        # PRRTE warns when its own ssh child wins a harmless race to exec.
-        result.stderr = re.sub(r".* plm:ssh: Warning: setpgid.*\n", "", result.stderr)
+        # PRRTE and mpirun warn when their own ssh child wins a harmless race to exec.
+        result.stderr = re.sub(r".* plm:[rs]sh: Warning: setpgid.*\n", "", result.stderr)
         super().assert_clean(result, lines)
 
     def assert_placed(self, result, hosts):
