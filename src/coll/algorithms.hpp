@@ -28,11 +28,18 @@ void collect_at_first(Group& group, Location mine, const void* source, std::size
 void alltoall_staged(Group& group, Buffers buffers, const spml::Strided& shape);
 void alltoall_direct(Group& group, Buffers buffers, const spml::Strided& shape);
 
+// This member reads its slice from every source on its host, and writes the result to the dest of
+// `receivers`. Nobody else touches that slice anywhere, so the arrays may be the same.
+void reduce_my_slice(Group& group, Buffers buffers, std::size_t size, Fold fold,
+                     std::span<const int> receivers);
 void reduce_on_host(Group& group, Buffers buffers, std::size_t size, Fold fold);
 void reduce_by_leaders(Group& group, Buffers buffers, std::size_t size, Fold fold);
 
 void scan_staged(Group& group, Buffers buffers, std::size_t size, Fold fold, Scan kind);
-void scan_by_slices(Group& group, Buffers buffers, std::size_t size, Fold fold, Scan kind);
+void scan_on_host(Group& group, Buffers buffers, std::size_t size, Fold fold, Scan kind);
+// Only for a group whose ranks follow its hosts.
+void scan_by_leaders(Group& group, Buffers buffers, std::size_t size, Fold fold, Scan kind);
+void scan_by_members(Group& group, Buffers buffers, std::size_t size, Fold fold, Scan kind);
 
 // Staged moves are a bitwise or, to which each member brings zeros outside its own part.
 struct alignas(16) Stage : std::array<std::byte, Mailbox::capacity> {

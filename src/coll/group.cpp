@@ -53,6 +53,7 @@ Group::Group(const core::Fabric& fabric, const core::Numbering& members, Slot sl
         cells_.push_back(
             reinterpret_cast<Mailbox*>(route_.address_of(at(rank, layout_.cell(slot_, 0)))));
     }
+    ranks_follow_hosts_ = std::ranges::is_sorted(ranks_by_host_);
     flat_ = host_count() == 1 && size() <= largest_flat_group;
     if (flat_ && size() > 1 && size() <= Huddle::most_members) {
         huddle_ = reinterpret_cast<Huddle*>(route_.address_of(at(0, layout_.huddle(slot_))));
@@ -171,23 +172,51 @@ void Group::combine_between_hosts(std::byte* value, std::size_t size, Fold fold)
     if (extra_host < host_count()) send_mail(leader_of(extra_host), 0, value, size);
 }
 
-// Hillis and Steele's scan, in log2(members) rounds. Messages also wrap around, unused, so that
-// every member hears from all the others, as the two banks require.
 bool Group::combine_lower(void* dest, const void* source, std::size_t size, Fold fold) {
     ++mail_sequence_;
-    Value with_mine;
+    if (ranks_follow_hosts_) ++cell_sequence_;
     Value lower;
-    move_payload(with_mine.data(), source, size);
-    for (int distance = 1, round = 0; distance < this->size(); distance *= 2, ++round) {
-        send_mail((rank_ + distance) % this->size(), round, with_mine.data(), size);
-        const std::byte* received = await_mail(round);
-        if (rank_ < distance) continue;
-        fold(with_mine.data(), received, with_mine.data(), size);
-        if (round == 0) move_payload(lower.data(), received, size);
-        if (round > 0) fold(lower.data(), received, lower.data(), size);
+    const int neighbours = static_cast<int>(cells_.size());
+    bool has_lower = true;
+    if (!ranks_follow_hosts_) {
+        has_lower = exchange_lower(
+            rank_, this->size(), [](int rank) { return rank; }, lower.data(), source, size, fold);
+    } else if (is_leader()) {
+        Value sum;
+        move_payload(sum.data(), source, size);
+        for (int place = 1; place < neighbours; ++place)
+            fold(sum.data(), sum.data(), await_cell(place), size);
+        has_lower = exchange_lower(
+            my_host_, host_count(), [&](int host) { return leader_of(host); }, lower.data(),
+            sum.data(), size, fold);
+        // The leader's cell stands for itself and for every host before it.
+        if (has_lower) fold(sum.data(), lower.data(), source, size);
+        post_cell(has_lower ? sum.data() : source, size);
+    } else {
+        post_cell(source, size);
+        move_payload(lower.data(), await_cell(0), size);
+        for (int place = 1; place < place_on_host_; ++place)
+            fold(lower.data(), lower.data(), await_cell(place), size);
     }
-    if (rank_ > 0) move_payload(dest, lower.data(), size);
-    return rank_ > 0;
+    if (has_lower) move_payload(dest, lower.data(), size);
+    return has_lower;
+}
+
+// Hillis and Steele's scan among `count` members, in log2(count) rounds. Messages also wrap around,
+// unused, so that each hears from all the others, as the two banks require.
+bool Group::exchange_lower(int index, int count, FunctionRef<int(int)> rank_at, std::byte* lower,
+                           const void* source, std::size_t size, Fold fold) {
+    Value with_mine;
+    move_payload(with_mine.data(), source, size);
+    for (int distance = 1, round = 0; distance < count; distance *= 2, ++round) {
+        send_mail(rank_at((index + distance) % count), round, with_mine.data(), size);
+        const std::byte* received = await_mail(round);
+        if (index < distance) continue;
+        fold(with_mine.data(), received, with_mine.data(), size);
+        if (round == 0) move_payload(lower, received, size);
+        if (round > 0) fold(lower, received, lower, size);
+    }
+    return index > 0;
 }
 
 inline void Group::post_cell(const void* payload, std::size_t size) {

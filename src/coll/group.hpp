@@ -42,6 +42,8 @@ public:
     int leader_of(int host) const { return ranks_on(host)[0]; }
     bool is_leader() const { return place_on_host_ == 0; }
     int place_on_host() const { return place_on_host_; }
+    // Whether each host has one run of ranks, which lets a scan work host by host.
+    bool ranks_follow_hosts() const { return ranks_follow_hosts_; }
 
     // Every member's `source` folded in one fixed order, so that all get the same bits. `size` is
     // at most Mailbox::capacity, `dest` may be `source`, and neither need be symmetric.
@@ -79,6 +81,8 @@ private:
     void combine_on_host(void* dest, const void* source, std::size_t size, Fold fold,
                          Exchange between_hosts);
     void combine_between_hosts(std::byte* value, std::size_t size, Fold fold);
+    bool exchange_lower(int index, int count, FunctionRef<int(int)> rank_at, std::byte* lower,
+                        const void* source, std::size_t size, Fold fold);
     void combine_in_huddle(void* dest, const void* source, std::size_t size, Fold fold);
     void enter_huddle();
     void await_huddle();
@@ -99,6 +103,7 @@ private:
     int my_host_ = 0;
     int place_on_host_ = 0;
     std::vector<Mailbox*> cells_;  // Both banks, for each member on this host.
+    bool ranks_follow_hosts_ = false;
     bool flat_ = false;
     Huddle* huddle_ = nullptr;
     std::uint64_t cell_sequence_;

@@ -13,34 +13,6 @@ namespace {
 constexpr std::size_t piece_size = 8 * KiB;
 constexpr std::size_t network_piece_size = 1 * MiB;
 
-// This member reads its slice from every source on its host, and writes the result to the dest of
-// `receivers`. Nobody else touches that slice anywhere, so the arrays may be the same.
-void reduce_my_slice(Group& group, Buffers buffers, std::size_t size, Fold fold,
-                     std::span<const int> receivers) {
-    const std::span<const int> ranks = group.ranks_on(group.my_host());
-    const Slice slice = slice_of(size, static_cast<int>(ranks.size()), group.place_on_host());
-    alignas(cache_line) std::array<std::byte, piece_size> running;
-    alignas(cache_line) std::array<std::byte, piece_size> fetched;
-    const bool receiving = std::ranges::binary_search(receivers, group.rank());
-
-    for_each_piece(slice, piece_size, [&](Slice piece) {
-        const Location source = buffers.source + piece.offset;
-        const Location dest = buffers.dest + piece.offset;
-        const std::byte* result = view(group, ranks[0], source, piece.size, running.data());
-        for (std::size_t i = 1; i < ranks.size(); ++i) {
-            std::byte* out =
-                receiving && i + 1 == ranks.size() ? group.local(dest) : running.data();
-            fold(out, result, view(group, ranks[i], source, piece.size, fetched.data()),
-                 piece.size);
-            result = out;
-        }
-        for (const int rank : receivers) {
-            if (rank == group.rank() && result == group.local(dest)) continue;
-            group.route().put(group.at(rank, dest), result, piece.size);
-        }
-    });
-}
-
 // Bruck's allgather run backwards: each leader ends with its own slice reduced, after
 // ceil(log2(h)) steps that move n(h-1)/h bytes in all. It fetches its partner's data, which spares
 // the team any symmetric scratch space. Returns the number of steps.
@@ -73,6 +45,32 @@ int reduce_scatter(Group& group, Location array, std::size_t size, Fold fold) {
 }
 
 }  // namespace
+
+void reduce_my_slice(Group& group, Buffers buffers, std::size_t size, Fold fold,
+                     std::span<const int> receivers) {
+    const std::span<const int> ranks = group.ranks_on(group.my_host());
+    const Slice slice = slice_of(size, static_cast<int>(ranks.size()), group.place_on_host());
+    alignas(cache_line) std::array<std::byte, piece_size> running;
+    alignas(cache_line) std::array<std::byte, piece_size> fetched;
+    const bool receiving = std::ranges::binary_search(receivers, group.rank());
+
+    for_each_piece(slice, piece_size, [&](Slice piece) {
+        const Location source = buffers.source + piece.offset;
+        const Location dest = buffers.dest + piece.offset;
+        const std::byte* result = view(group, ranks[0], source, piece.size, running.data());
+        for (std::size_t i = 1; i < ranks.size(); ++i) {
+            std::byte* out =
+                receiving && i + 1 == ranks.size() ? group.local(dest) : running.data();
+            fold(out, result, view(group, ranks[i], source, piece.size, fetched.data()),
+                 piece.size);
+            result = out;
+        }
+        for (const int rank : receivers) {
+            if (rank == group.rank() && result == group.local(dest)) continue;
+            group.route().put(group.at(rank, dest), result, piece.size);
+        }
+    });
+}
 
 void reduce_on_host(Group& group, Buffers buffers, std::size_t size, Fold fold) {
     group.sync();

@@ -6,10 +6,15 @@ namespace {
 // Below this, a tree's log2(h) whole copies cost less than the extra steps of scattering.
 constexpr std::size_t smallest_scattered_broadcast = 128 * KiB;
 
-// Reducing slices between hosts takes about four times the steps of a staged reduction.
+// Folding slices between hosts takes about four times the steps of a staged piece.
 constexpr std::size_t most_staged_pieces = 4;
 
 bool fits_stage(std::size_t size) { return size <= Mailbox::capacity; }
+
+// For the collectives that work element by element.
+bool fits_staged_pieces(const Group& group, std::size_t size) {
+    return size <= Mailbox::capacity * (group.host_count() == 1 ? 1 : most_staged_pieces);
+}
 
 }  // namespace
 
@@ -49,9 +54,9 @@ void alltoall(Group& group, Buffers buffers, const spml::Strided& shape) {
 }
 
 void reduce(Group& group, Buffers buffers, std::size_t size, Fold fold) {
-    const bool one_host = group.host_count() == 1;
-    if (size > Mailbox::capacity * (one_host ? 1 : most_staged_pieces)) {
-        return (one_host ? reduce_on_host : reduce_by_leaders)(group, buffers, size, fold);
+    if (!fits_staged_pieces(group, size)) {
+        return (group.host_count() == 1 ? reduce_on_host : reduce_by_leaders)(group, buffers, size,
+                                                                              fold);
     }
     for (std::size_t done = 0; done < size; done += Mailbox::capacity) {
         group.combine(group.local(buffers.dest + done), group.local(buffers.source + done),
@@ -60,7 +65,10 @@ void reduce(Group& group, Buffers buffers, std::size_t size, Fold fold) {
 }
 
 void scan(Group& group, Buffers buffers, std::size_t size, Fold fold, Scan kind) {
-    (fits_stage(size) ? scan_staged : scan_by_slices)(group, buffers, size, fold, kind);
+    if (fits_staged_pieces(group, size)) return scan_staged(group, buffers, size, fold, kind);
+    if (group.host_count() == 1) return scan_on_host(group, buffers, size, fold, kind);
+    const bool two_levels = group.ranks_follow_hosts() && group.host_count() < group.size();
+    (two_levels ? scan_by_leaders : scan_by_members)(group, buffers, size, fold, kind);
 }
 
 }  // namespace isomer::coll
