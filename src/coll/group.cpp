@@ -191,7 +191,7 @@ bool Group::combine_lower(void* dest, const void* source, std::size_t size, Fold
             sum.data(), size, fold);
         // The leader's cell stands for itself and for every host before it.
         if (has_lower) fold(sum.data(), lower.data(), source, size);
-        post_cell(has_lower ? sum.data() : source, size);
+        if (neighbours > 1) post_cell(has_lower ? sum.data() : source, size);
     } else {
         post_cell(source, size);
         move_payload(lower.data(), await_cell(0), size);
