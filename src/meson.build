@@ -18,5 +18,5 @@ foreach name, plugin : transports
   )
 endforeach
 
-isomer_dep = declare_dependency(link_with: libisomer, dependencies: headers)
+isomer_dep = declare_dependency(link_with: libisomer, link_args: '-lm', dependencies: headers)
 meson.override_dependency('isomer', isomer_dep)

@@ -4,6 +4,11 @@
 
 #include <isomer/types.h>
 
+/* Programs that bring their own shmemx_wtime leave it out when they see this. */
+#ifndef HAVE_SHMEMX_WTIME
+#define HAVE_SHMEMX_WTIME 1
+#endif
+
 /* The lowest PE of each host. On the other PEs it acts as SHMEM_TEAM_INVALID does. */
 #define SHMEMX_TEAM_HOST_LEADERS ISOMER_HANDLE(shmem_team_t, 3)
 

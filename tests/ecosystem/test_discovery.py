@@ -73,7 +73,7 @@ class Discovery(InstallTest):
         output(*configure, f"-DWANTED_VERSION={VERSION}")
         output("cmake", "--build", folder)
         commands = flags(output("ninja", "-C", folder, "-t", "commands", "hello"))
-        for flag in *COMPILE_FLAGS, LINK_FLAGS[1], str(LIBRARY):
+        for flag in *COMPILE_FLAGS, LINK_FLAGS[1], str(LIBRARY), "-lm":
             self.assertIn(flag, commands)
         output("ctest", "--test-dir", folder, "--no-tests=error")
         output("cmake", "--install", folder, "--prefix", project / "installed")

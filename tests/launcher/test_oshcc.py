@@ -31,10 +31,10 @@ class Wrapper(TestCase):
         self.assertEqual(self.passed(*words),
                          self.shown("--showme:compile") + words + self.shown("--showme:link"))
 
-    def test_links_only_our_library_with_an_rpath(self):
+    def test_links_our_library_and_libm_with_an_rpath(self):
         (folder,) = self.shown("--showme:libdirs")
         self.assertEqual(self.shown("-showme:link"),
-                         [f"-L{folder}", f"-Wl,-rpath,{folder}", "-lisomer"])
+                         [f"-L{folder}", f"-Wl,-rpath,{folder}", "-lisomer", "-lm"])
 
     def test_link_flags_only_when_linking(self):
         linking = ["a.c", "a.o -o a", "-shared a.o", "-x c -", "-v a.c", "-MD -MF a.d a.c",

@@ -4,6 +4,10 @@
 
 #include "../api/programs/scenario.h"
 
+#ifndef HAVE_SHMEMX_WTIME
+#error "programs with a fallback of their own would fail to compile"
+#endif
+
 static void check_clock(void) {
     const double start = shmemx_wtime();
     usleep(20000);

@@ -34,12 +34,11 @@ Words prefixed(std::string_view prefix, Words words) {
     return words;
 }
 
+// libm is for programs, such as the specification's examples, whose builds expect oshcc to add it.
 Words link_flags(const Layout& layout) {
     const std::string& folder = layout.library_folder;
     if (folder.find(',') != std::string::npos) {  // -Wl would split it.
-        return {"-L" + folder, "-Xlinker", "-rpath", "-Xlinker", folder, "-lisomer"};
-    }
-    return {"-L" + folder, "-Wl,-rpath," + folder, "-lisomer"};
+        return {"-L" + folder, "-Xlinker", "-rpath", "-Xlinker", folder, "-lisomer", "-lm"}; } return {"-L" + folder, "-Wl,-rpath," + folder, "-lisomer", "-lm"};
 }
 
 // Removes the request to show rather than run, and gives its topic: empty for the whole command.
@@ -62,7 +61,7 @@ Words describe(const std::string& topic, const Words& compiler, const Layout& la
     if (topic == "command") return compiler;
     if (topic == "incdirs") return layout.include_folders;
     if (topic == "libdirs") return {layout.library_folder};
-    if (topic == "libs") return {"isomer"};
+    if (topic == "libs") return {"isomer", "m"};
     if (topic == "version") return {"Isomer", ISOMER_VERSION};
     fail("--showme:{} is not valid: use compile, link, command, incdirs, libdirs, libs or version",
          quote(topic));
