@@ -61,6 +61,14 @@ class HandOff(TestCase):
                              *show, env=inherited, cwd=folder)
         self.assert_clean(result, [f"{odd}|ucx|fi|kept|{odd}|on|{folder}"] * 2)
 
+    def test_every_host_searches_the_same_library_folders(self):
+        show = sh('echo "$LD_LIBRARY_PATH" | tr : "\\n" | grep . | uniq | paste -sd:')
+        for inherited in {}, {"LD_LIBRARY_PATH": "/mine"}:
+            result = self.launch("--host", "host1,host2", *show, env=inherited)
+            here, there = result.stdout.splitlines()
+            self.assertEqual(here, there)
+            self.assertTrue(here.endswith(inherited.get("LD_LIBRARY_PATH", "")), here)
+
     def test_input_goes_to_pe_0_alone(self):
         result = self.launch("--host", "host1,host2", *sh("echo $PMIX_RANK $(cat)"), input="in\n")
         self.assert_clean(result, ["0 in", "1"])

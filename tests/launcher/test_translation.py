@@ -63,9 +63,10 @@ class Choice(DryRun):
 class Commands(DryRun):
     OPTIONS = ("-H a:2,b --map-by node --bind-to package --report-bindings --tag-output "
                "-x MINE -x 'SET=1, 2' --check --launcher-arg -v ./p 'a b'")
-    ENV = {"MINE": "1", "OTHER": "1", "SHMEM_DEBUG": "1", "UCX_TLS": "tcp", "FI_PROVIDER": "tcp"}
-    TAIL = ("-x FI_PROVIDER -x MINE -x SHMEM_DEBUG -x UCX_TLS -x 'SET=1, 2' -x SHMEM_CHECK=on -v "
-            "./p 'a b'")
+    ENV = {"MINE": "1", "OTHER": "1", "SHMEM_DEBUG": "1", "UCX_TLS": "tcp", "FI_PROVIDER": "tcp",
+           "LD_LIBRARY_PATH": "/mine"}
+    TAIL = ("-x FI_PROVIDER -x LD_LIBRARY_PATH -x MINE -x SHMEM_DEBUG -x UCX_TLS -x 'SET=1, 2' "
+            "-x SHMEM_CHECK=on -v ./p 'a b'")
 
     def test_open_mpi_4(self):
         self.install("mpirun", VERSIONS["Open MPI 4"])
@@ -79,6 +80,11 @@ class Commands(DryRun):
             self.assertEqual(self.command(self.OPTIONS, self.ENV), shlex.split(
                 f"{name} -n 3 --host a:2,b:1 --map-by node --bind-to package:overload-allowed "
                 f"--display bind --output tag {self.TAIL}"))
+
+    def test_prrte_gets_an_empty_library_path_if_there_is_none(self):
+        self.install("prterun")
+        self.assertEqual(self.command("-H a p")[-3:], ["-x", "LD_LIBRARY_PATH=", "p"])
+        self.assertNotIn("LD_LIBRARY_PATH=", self.command("-H a -x LD_LIBRARY_PATH=/mine p"))
 
     def test_slurm(self):
         self.install("srun")

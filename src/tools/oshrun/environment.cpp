@@ -49,8 +49,8 @@ JobEnvironment prepare_environment(const Options& options) {
     }
 
     for (const auto& [name, value] : job.inherited) {
-        const bool wanted =
-            configures_communication(name) || std::ranges::count(options.exports, name) > 0;
+        const bool wanted = configures_communication(name) || name == "LD_LIBRARY_PATH" ||
+                            std::ranges::count(options.exports, name) > 0;
         if (wanted && !job.assigned.contains(name)) job.exported.push_back(name);
     }
     return job;

@@ -60,6 +60,10 @@ Words for_open_mpi(const Options& options, const JobEnvironment& environment, Di
     if (options.tag_output) append(words, prrte ? Words{"--output", "tag"} : Words{"--tag-output"});
     for (const std::string& name : environment.exported) append(words, {"-x", name});
     for (const std::string& entry : to_entries(environment.assigned)) append(words, {"-x", entry});
+    // PRRTE would leave its own libraries first on the other hosts only, and PEs there would load
+    // another UCX or libfabric than those here.
+    if (prrte && !environment.merged().contains("LD_LIBRARY_PATH"))
+        append(words, {"-x", "LD_LIBRARY_PATH="});
     append(words, options.launcher_arguments);
     const bool at_risk = std::ranges::any_of(options.command, open_mpi_would_take);
     append(words, at_risk ? shielded(options.command) : options.command);
