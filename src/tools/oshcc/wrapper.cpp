@@ -38,7 +38,9 @@ Words prefixed(std::string_view prefix, Words words) {
 Words link_flags(const Layout& layout) {
     const std::string& folder = layout.library_folder;
     if (folder.find(',') != std::string::npos) {  // -Wl would split it.
-        return {"-L" + folder, "-Xlinker", "-rpath", "-Xlinker", folder, "-lisomer", "-lm"}; } return {"-L" + folder, "-Wl,-rpath," + folder, "-lisomer", "-lm"};
+        return {"-L" + folder, "-Xlinker", "-rpath", "-Xlinker", folder, "-lisomer", "-lm"};
+    }
+    return {"-L" + folder, "-Wl,-rpath," + folder, "-lisomer", "-lm"};
 }
 
 // Removes the request to show rather than run, and gives its topic: empty for the whole command.
