@@ -50,17 +50,25 @@ void with_long(Job& job, int handler, const std::uint64_t* args, std::size_t nar
     send(message);
 }
 
+// An observer's steps handle no messages, so this must come when none are under way.
+void announce_collective(Job& job) {
+    notify([&](Observer& o) { o.collective({job.world()}); });
+}
+
 }  // namespace
 
 int am_register(Call call, shmemx_am_handler_t handler) {
     return guarded(call, [&](Job& job) {
         if (handler == nullptr) fail("handler is null: it must be a function");
         if (Library& current = *library; !current.messages) {
+            announce_collective(job);
             current.messages = std::make_unique<Messages>(job, current.thread_level);
             publish_fast_paths();  // The heap may have grown.
             job.barrier_all();
         }
-        return messages()->add_handler(handler);
+        const int number = messages()->add_handler(handler);
+        announce_collective(job);
+        return number;
     });
 }
 
@@ -103,8 +111,11 @@ std::size_t am_poll(Call call) {
 }
 
 void am_quiet(Call call) {
-    guarded(call,
-            [](Job& job) { messages() != nullptr ? messages()->quiet() : job.barrier_all(); });
+    guarded(call, [](Job& job) {
+        if (messages() != nullptr) messages()->quiet();
+        announce_collective(job);
+        if (messages() == nullptr) job.barrier_all();
+    });
 }
 
 }  // namespace isomer::api

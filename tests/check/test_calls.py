@@ -23,6 +23,12 @@ class CallTest(ReportTest):
         self.differ("early_finalize", "PE 0: shmem_finalize() at [finalize] in main",
                     "PEs 1-3: shmem_barrier_all() at *")
 
+    def test_active_messages(self):
+        self.differ("lone_register", "PEs 0-2: shmem_malloc(*", "PE 3: shmemx_am_register() *")
+        self.differ("lone_quiet", "PEs 0-2: shmem_malloc(*", "PE 3: shmemx_am_quiet() *")
+        self.differ("extra_register", "PEs 0-2: shmemx_am_quiet() *",
+                    "PE 3: shmemx_am_register() *")
+
     def test_root(self):
         call = "shmem_long_broadcast(dest = &dest, source = &source, nelems = 1, PE_root = {}) *"
         self.differ("roots_differ", "PEs 0-1: " + call.format(0), "PEs 2-3: " + call.format(1))

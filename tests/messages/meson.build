@@ -15,6 +15,7 @@ message_configurations = {
   'network': {'pes': [2, 3], 'env': no_shortcut},
   'native': {'pes': [3], 'env': no_shortcut + {'SHMEM_RMA': 'native'}},
   'shake': {'pes': [3], 'env': loopback + {'SHMEM_SHAKE': 'on'}, 'command': light_delivery},
+  'check': {'pes': [3], 'env': {'SHMEM_CHECK': 'on'}},
   'device_atomics': {'pes': [2], 'env': loopback + {'SHMEM_ATOMICS': 'device'}},
 }
 if 'ofi' in transports

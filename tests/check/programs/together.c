@@ -1,7 +1,7 @@
 // Mistakes with collectives, handles, locks and waits, for four PEs. A comment in brackets names a
 // line for the tests.
 #include <pthread.h>
-#include <shmem.h>
+#include <shmemx.h>
 #include <unistd.h>
 
 #include "../../api/programs/scenario.h"
@@ -27,6 +27,24 @@ static void sizes_differ(void) {
 static void routines_differ(void) {
     if (me == 3) shmem_malloc(8);  // [lone_malloc]
     shmem_barrier_all();           // [routines_differ]
+}
+
+static void ignore(const shmemx_am_message_t* message) { (void)message; }
+
+static void lone_register(void) {
+    if (me == 3) shmemx_am_register(ignore);
+    shmem_malloc(8);
+}
+
+static void lone_quiet(void) {
+    if (me == 3) shmemx_am_quiet();
+    shmem_malloc(8);
+}
+
+static void extra_register(void) {
+    shmemx_am_register(ignore);
+    if (me == 3) shmemx_am_register(ignore);
+    shmemx_am_quiet();
 }
 
 static void roots_differ(void) {
@@ -195,7 +213,8 @@ int main(int argc, char** argv) {
         SCENARIO(dirty_psync),     SCENARIO(lock_not_held),    SCENARIO(flag_never_set),
         SCENARIO(locks_crossed),   SCENARIO(teams_crossed),    SCENARIO(threads_all_wait),
         SCENARIO(slow_pe),         SCENARIO(slow_thread),      SCENARIO(slow_relay),
-        SCENARIO(synonyms),        SCENARIO(asleep),
+        SCENARIO(synonyms),        SCENARIO(asleep),           SCENARIO(lone_register),
+        SCENARIO(lone_quiet),      SCENARIO(extra_register),
     };
     int provided = 0;
     EXPECT(argc == 2 && shmem_init_thread(SHMEM_THREAD_MULTIPLE, &provided) == 0);
