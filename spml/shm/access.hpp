@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstring>
 
+#include "base/cpu.hpp"
 #include "spml/operation.hpp"
 
 namespace isomer::spml::shm {
@@ -101,6 +102,6 @@ template <class Word>
 // Earlier stores become visible before later ones.
 inline void fence() { std::atomic_thread_fence(std::memory_order_release); }
 // Earlier stores become visible before anything later, loads included.
-inline void quiet() { std::atomic_thread_fence(std::memory_order_seq_cst); }
+inline void quiet() { full_fence(); }
 
 }  // namespace isomer::spml::shm

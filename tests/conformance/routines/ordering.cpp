@@ -1,4 +1,5 @@
 // Fence, quiet and put-with-signal: what must have arrived once a flag has.
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -182,6 +183,21 @@ CASE(order, quiet_completes_for_all_to_see) {
         CHECK_ARRAY(type_of<long>, seen.data(), expected.data(), count);
         shmem_barrier_all();
     }
+}
+
+// Without the quiet every PE could miss its flag, by looking while the puts are in store buffers.
+CASE(order, quiet_completes_before_later_reads) {
+    constexpr int rounds = 300;
+    const Symmetric<int> flag;
+    const Symmetric<int> seen(rounds);
+    for (int round = 0; round < rounds; ++round) {
+        shmem_sync_all();
+        shmem_int_atomic_set(flag, round + 1, next_pe());
+        shmem_quiet();
+        seen[round] = shmem_int_atomic_fetch(flag, me) > round ? 1 : 0;
+    }
+    shmem_int_max_reduce(SHMEM_TEAM_WORLD, seen, seen, rounds);
+    CHECK_EQUAL(std::count(&seen[0], &seen[rounds], 0), 0);
 }
 
 CASE(order, pe_quiet_completes_gets) {
