@@ -2,6 +2,7 @@
 // the heap, whose whole reserve is mapped at once and committed step by step.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <optional>
@@ -48,15 +49,19 @@ public:
 
     // Nothing unless the whole range is inside one of the program's segments.
     std::optional<Location> locate(const void* address, std::size_t size) const {
-        for (unsigned index = 0; index < segment_count(); ++index) {
-            const Segment candidate = segment(index);
-            const std::size_t offset = reinterpret_cast<std::uintptr_t>(address) -
-                                       reinterpret_cast<std::uintptr_t>(candidate.start);
-            if (offset >= candidate.size || index == control_segment) continue;
-            if (size > candidate.size - offset) break;
-            return Location(index, offset);
+        unsigned index = heap_segment;
+        std::size_t length = heap_size_.load(std::memory_order_acquire);
+        const auto offset = [&] {
+            return reinterpret_cast<std::uintptr_t>(address) -
+                   reinterpret_cast<std::uintptr_t>(segments_[index].start);
+        };
+        while (offset() >= length) {
+            index = std::max(index + 1, first_static_segment);
+            if (index >= segment_count()) return {};
+            length = segments_[index].size;
         }
-        return {};
+        if (size > length - offset()) return {};
+        return Location(index, offset());
     }
 
     MemoryKind kind_of(Location location) const { return segments_[location.segment()].kind; }

@@ -7,7 +7,7 @@ using coll::Group;
 using core::Use;
 using Overlap = inspect::Collective::Overlap;
 
-core::Triplet members_of(const Job& job, const ActiveSet& set) {
+[[gnu::always_inline]] inline core::Triplet members_of(const Job& job, const ActiveSet& set) {
     const bool has_stride = set.size == 1 || (set.log_stride >= 0 && set.log_stride < 31);
     const core::Triplet members = {set.start, set.size > 1 && has_stride ? 1 << set.log_stride : 1,
                                    set.size};
@@ -51,8 +51,9 @@ void over(const Call& call, const ActiveSet& set, Collective collective) {
     });
 }
 
-coll::Buffers buffers_of(const Job& job, void* dest, std::size_t dest_size, const void* source,
-                         std::size_t source_size) {
+[[gnu::always_inline]] inline coll::Buffers buffers_of(const Job& job, void* dest,
+                                                       std::size_t dest_size, const void* source,
+                                                       std::size_t source_size) {
     return {core::symmetric(job.space, "dest", dest, dest_size, Use::write),
             core::symmetric(job.space, "source", source, source_size, Use::read)};
 }
@@ -105,7 +106,7 @@ void sync_all(Call call) {
     });
 }
 
-void barrier(Call call, ActiveSet set) {
+void barrier(Call call, const ActiveSet& set) {
     over(call, set, [](Job& job, Group& group) {
         notify([&](Observer& o) { o.collective({group}); });
         job.contexts.default_context().route().complete();
@@ -114,7 +115,7 @@ void barrier(Call call, ActiveSet set) {
 }
 
 template <class Members>
-Outcome<Members> sync(Call call, Members members) {
+Outcome<Members> sync(Call call, const Members& members) {
     return over(call, members, [](Job& /*job*/, Group& group) {
         notify([&](Observer& o) { o.collective({group}); });
         group.sync();
@@ -122,7 +123,7 @@ Outcome<Members> sync(Call call, Members members) {
 }
 
 template <class Members>
-Outcome<Members> broadcast(Call call, Members members, void* dest, const void* source,
+Outcome<Members> broadcast(Call call, const Members& members, void* dest, const void* source,
                            std::size_t count, std::size_t element, int root) {
     constexpr bool by_team = !std::is_same_v<Members, ActiveSet>;
     return over(call, members, [&](Job& job, Group& group) {
@@ -145,7 +146,7 @@ Outcome<Members> broadcast(Call call, Members members, void* dest, const void* s
 }
 
 template <class Members>
-Outcome<Members> collect(Call call, Members members, void* dest, const void* source,
+Outcome<Members> collect(Call call, const Members& members, void* dest, const void* source,
                          std::size_t count, std::size_t element) {
     return over(call, members, [&](Job& job, Group& group) {
         const std::size_t size = core::size_in_bytes(count, element);
@@ -162,7 +163,7 @@ Outcome<Members> collect(Call call, Members members, void* dest, const void* sou
 }
 
 template <class Members>
-Outcome<Members> fcollect(Call call, Members members, void* dest, const void* source,
+Outcome<Members> fcollect(Call call, const Members& members, void* dest, const void* source,
                           std::size_t count, std::size_t element) {
     return over(call, members, [&](Job& job, Group& group) {
         const std::size_t total = core::size_in_bytes(count, element * group.size());
@@ -181,7 +182,7 @@ Outcome<Members> fcollect(Call call, Members members, void* dest, const void* so
 }
 
 template <class Members>
-Outcome<Members> alltoall(Call call, Members members, void* dest, const void* source,
+Outcome<Members> alltoall(Call call, const Members& members, void* dest, const void* source,
                           const core::StridedElements& part) {
     return over(call, members, [&](Job& job, Group& group) {
         if (core::size_in_bytes(part.count, part.element * group.size()) == 0) {
@@ -213,7 +214,7 @@ int reduce(Call call, shmem_team_t team, void* dest, const void* source, std::si
     });
 }
 
-void reduce_to_all(Call call, ActiveSet set, void* dest, const void* source, int count,
+void reduce_to_all(Call call, const ActiveSet& set, void* dest, const void* source, int count,
                    coll::Reduction reduction) {
     over(call, set, [&](Job& job, Group& group) {
         if (count < 0) fail("nreduce {} is negative: it must be at least 0", count);
@@ -234,15 +235,15 @@ int scan(Call call, shmem_team_t team, void* dest, const void* source, std::size
 }
 
 using std::size_t;
-template int sync(Call, shmem_team_t);
-template void sync(Call, ActiveSet);
-template int broadcast(Call, shmem_team_t, void*, const void*, size_t, size_t, int);
-template void broadcast(Call, ActiveSet, void*, const void*, size_t, size_t, int);
-template int collect(Call, shmem_team_t, void*, const void*, size_t, size_t);
-template void collect(Call, ActiveSet, void*, const void*, size_t, size_t);
-template int fcollect(Call, shmem_team_t, void*, const void*, size_t, size_t);
-template void fcollect(Call, ActiveSet, void*, const void*, size_t, size_t);
-template int alltoall(Call, shmem_team_t, void*, const void*, const core::StridedElements&);
-template void alltoall(Call, ActiveSet, void*, const void*, const core::StridedElements&);
+template int sync(Call, const shmem_team_t&);
+template void sync(Call, const ActiveSet&);
+template int broadcast(Call, const shmem_team_t&, void*, const void*, size_t, size_t, int);
+template void broadcast(Call, const ActiveSet&, void*, const void*, size_t, size_t, int);
+template int collect(Call, const shmem_team_t&, void*, const void*, size_t, size_t);
+template void collect(Call, const ActiveSet&, void*, const void*, size_t, size_t);
+template int fcollect(Call, const shmem_team_t&, void*, const void*, size_t, size_t);
+template void fcollect(Call, const ActiveSet&, void*, const void*, size_t, size_t);
+template int alltoall(Call, const shmem_team_t&, void*, const void*, const core::StridedElements&);
+template void alltoall(Call, const ActiveSet&, void*, const void*, const core::StridedElements&);
 
 }  // namespace isomer::api

@@ -7,6 +7,8 @@
 
 namespace isomer::api {
 
+// Passed by reference: copying it just after its fields are stored would wait for all earlier
+// stores.
 struct ActiveSet {
     int start;
     int log_stride;
@@ -20,26 +22,26 @@ using Outcome = std::conditional_t<std::is_same_v<Members, ActiveSet>, void, int
 
 void barrier_all(Call call);
 void sync_all(Call call);
-void barrier(Call call, ActiveSet set);
+void barrier(Call call, const ActiveSet& set);
 
 template <class Members>
-Outcome<Members> sync(Call call, Members members);
+Outcome<Members> sync(Call call, const Members& members);
 template <class Members>
-Outcome<Members> broadcast(Call call, Members members, void* dest, const void* source,
+Outcome<Members> broadcast(Call call, const Members& members, void* dest, const void* source,
                            std::size_t count, std::size_t element, int root);
 template <class Members>
-Outcome<Members> collect(Call call, Members members, void* dest, const void* source,
+Outcome<Members> collect(Call call, const Members& members, void* dest, const void* source,
                          std::size_t count, std::size_t element);
 template <class Members>
-Outcome<Members> fcollect(Call call, Members members, void* dest, const void* source,
+Outcome<Members> fcollect(Call call, const Members& members, void* dest, const void* source,
                           std::size_t count, std::size_t element);
 template <class Members>
-Outcome<Members> alltoall(Call call, Members members, void* dest, const void* source,
+Outcome<Members> alltoall(Call call, const Members& members, void* dest, const void* source,
                           const core::StridedElements& part);
 
 int reduce(Call call, shmem_team_t team, void* dest, const void* source, std::size_t count,
            coll::Reduction reduction);
-void reduce_to_all(Call call, ActiveSet set, void* dest, const void* source, int count,
+void reduce_to_all(Call call, const ActiveSet& set, void* dest, const void* source, int count,
                    coll::Reduction reduction);
 int scan(Call call, shmem_team_t team, void* dest, const void* source, std::size_t count,
          coll::Reduction reduction, coll::Scan kind);

@@ -68,8 +68,6 @@ int Group::host_of(int rank) const {
 
 void Group::combine(void* dest, const void* source, std::size_t size, Fold fold) {
     ++mail_sequence_;
-    if (huddle_ != nullptr && size <= sizeof(std::uint64_t))
-        return combine_in_huddle(dest, source, size, fold);
     combine_on_host(dest, source, size, fold,
                     [&](std::byte* value) { combine_between_hosts(value, size, fold); });
 }
@@ -89,22 +87,6 @@ void Group::sync_during(FunctionRef<void()> work, bool host_only) {
     enter_huddle();
     work();
     await_huddle();
-}
-
-void Group::combine_in_huddle(void* dest, const void* source, std::size_t size, Fold fold) {
-    const std::uint64_t bank = (cell_sequence_ + 1) % 2;
-    std::uint64_t value = 0;
-    move_payload(&value, source, size);
-    huddle_->words[rank_][bank] = value;
-    enter_huddle();
-    await_huddle();
-
-    value = huddle_->words[0][bank];
-    for (int rank = 1; rank < this->size() && size > 0; ++rank) {
-        const std::uint64_t operand = huddle_->words[rank][bank];
-        fold(&value, &value, &operand, size);
-    }
-    move_payload(dest, &value, size);
 }
 
 inline void Group::enter_huddle() {

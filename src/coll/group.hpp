@@ -83,7 +83,6 @@ private:
     void combine_between_hosts(std::byte* value, std::size_t size, Fold fold);
     bool exchange_lower(int index, int count, FunctionRef<int(int)> rank_at, std::byte* lower,
                         const void* source, std::size_t size, Fold fold);
-    void combine_in_huddle(void* dest, const void* source, std::size_t size, Fold fold);
     void enter_huddle();
     void await_huddle();
     void post_cell(const void* payload, std::size_t size);

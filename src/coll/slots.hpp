@@ -24,12 +24,12 @@ struct alignas(cache_line) Mailbox {
 static_assert(sizeof(Mailbox) == 512);
 
 // A few members of one host meet in a single line, so that arriving and seeing the others arrive
-// take one transfer of it and not two. A member's words are for one value in either bank.
+// take one transfer of it and not two. Only a sync gains from that: a member that stops to
+// fold a value loses the line before it writes again.
 struct alignas(cache_line) Huddle {
     static constexpr int most_members = 4;
 
     std::array<std::uint64_t, most_members> sequences;
-    std::array<std::array<std::uint64_t, 2>, most_members> words;
 };
 
 struct SlotRange {
