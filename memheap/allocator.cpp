@@ -108,7 +108,9 @@ Allocator::Index Allocator::find_free(std::size_t size, std::size_t alignment) c
     for (std::size_t size_class = class_of(size); size_class < class_count; ++size_class) {
         const std::uint64_t from_here = occupied_[size_class / 64] >> (size_class % 64);
         if (from_here == 0) {
-            size_class |= 63;
+            const unsigned later_words = occupied_words_ >> (size_class / 64 + 1);
+            if (later_words == 0) break;
+            size_class = (size_class | 63) + std::size_t{64} * std::countr_zero(later_words);
             continue;
         }
         size_class += std::countr_zero(from_here);
@@ -182,6 +184,7 @@ void Allocator::enlist(Index block) {
     if (next != none) blocks_[next].previous_free = block;
     first_free_[size_class] = block;
     occupied_[size_class / 64] |= std::uint64_t{1} << (size_class % 64);
+    occupied_words_ |= 1U << (size_class / 64);
 }
 
 void Allocator::delist(Index block) {
@@ -193,6 +196,7 @@ void Allocator::delist(Index block) {
                                  : blocks_[taken.previous_free].next_free) = taken.next_free;
     if (first_free_[size_class] == none) {
         occupied_[size_class / 64] &= ~(std::uint64_t{1} << (size_class % 64));
+        if (occupied_[size_class / 64] == 0) occupied_words_ &= ~(1U << (size_class / 64));
     }
 }
 

@@ -84,6 +84,7 @@ private:
     std::size_t live_count_ = 0;
     std::array<Index, class_count> first_free_{};
     std::array<std::uint64_t, class_count / 64> occupied_{};
+    unsigned occupied_words_ = 0;  // A bit for each word of `occupied_` that is not zero.
     Index last_ = none;
     std::size_t capacity_ = 0;
     std::size_t used_ = 0;

@@ -1,7 +1,5 @@
 #include "api/memory.hpp"
 
-#include <bit>
-
 #include "api/setup.hpp"
 
 namespace isomer::api {
@@ -22,12 +20,17 @@ void* collectively(Job& job, std::size_t size, Make make) {
 
 void* allocate(Call call, std::size_t alignment, std::size_t size) {
     return guarded(call, [&](Job& job) -> void* {
-        if (size == 0 || !std::has_single_bit(alignment)) return nullptr;
+        if (size == 0 || !is_power_of_two(alignment)) return nullptr;
         notify([&](Observer& o) {
             o.collective({job.world(),
                           {{{"size", size}, {alignment > 1 ? "alignment" : nullptr, alignment}}}});
         });
-        return collectively(job, size, [&] { return job.heap.allocate(size, alignment); });
+        const auto make = [&] { return job.heap.allocate(size, alignment); };
+        if (!job.heap.has_room(size, alignment)) return collectively(job, size, make);
+        void* block = nullptr;
+        job.barrier_all_during([&] { block = make(); });
+        notify(&Observer::allocated, block, size);
+        return block;
     });
 }
 
@@ -79,10 +82,10 @@ void release(Call call, void* block) {
     guarded(call, [&](Job& job) {
         notify(&Observer::releasing, block);
         // A PE with a bad pointer says so, whether or not the others come.
-        job.heap.size_of(block);
+        const std::size_t size = job.heap.size_of(block);
         notify([&](Observer& o) { o.collective({job.world(), {}, 0, {"ptr", block, 1}}); });
-        job.barrier_all();
-        job.heap.release(block);
+        job.barrier_all_during([&] { job.heap.release(block); });
+        job.heap.retire(block, size);
         notify(&Observer::released, block);
     });
 }

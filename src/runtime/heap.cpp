@@ -44,6 +44,11 @@ void* Heap::allocate(std::size_t size, std::size_t alignment) {
     return block;
 }
 
+bool Heap::has_room(std::size_t size, std::size_t alignment) const {
+    return !guarded_ && size <= limit_ && alignment <= Allocator::granule &&
+           allocator_.capacity_for(size) <= allocator_.capacity();
+}
+
 void* Heap::reallocate(void* block, std::size_t size) {
     return with_gap(size, [&](std::size_t padded) { return resize(block, padded); });
 }
@@ -74,11 +79,11 @@ void* Heap::resize(void* block, std::size_t size) {
     if (moved == nullptr) return nullptr;
     space_.copy(offset_of(moved), offset, old_size);
     release(block);
+    retire(block, old_size);
     return moved;
 }
 
 void Heap::release(void* block) {
-    space_.retire(offset_of(block), size_of(block));
     if (!guarded_) return allocator_.release(offset_of(block));
     resting_.push_back(block);
     resting_bytes_ += size_of(block);

@@ -22,7 +22,12 @@ public:
     void* allocate(std::size_t size, std::size_t alignment);
     void* reallocate(void* block, std::size_t size);
     void zero(void* block, std::size_t size) const { space_.zero(offset_of(block), size); }
+    // Whether `allocate` would succeed by changing only the allocator's private state.
+    bool has_room(std::size_t size, std::size_t alignment) const;
+    // Freeing takes both. Other PEs may still be using the block during `release`, but not during
+    // `retire`, which may give its memory back to the system.
     void release(void* block);
+    void retire(void* block, std::size_t size) const { space_.retire(offset_of(block), size); }
     // Throws unless `block` is live.
     std::size_t size_of(const void* block) const;
 

@@ -19,6 +19,11 @@ struct Job {
         contexts.default_context().route().complete();
         world().sync();
     }
+    // Does `work` while it waits, so no other PE may depend on that being done.
+    void barrier_all_during(FunctionRef<void()> work) {
+        contexts.default_context().route().complete();
+        world().sync_during(work, false);
+    }
 
     // Collective, after a barrier or a departure. Nothing may be used afterwards.
     void disconnect();

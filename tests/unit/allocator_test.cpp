@@ -97,3 +97,17 @@ TEST_CASE("growing to capacity_for makes room, and a byte less does not") {
     CHECK(allocator.allocate(MiB, 4 * KiB) == 4 * KiB);
     CHECK(allocator.allocate(64) == 128U);  // The padding is not lost.
 }
+
+TEST_CASE("a free block serves any request that fits, however much smaller") {
+    for (std::size_t freed = 64; freed < std::size_t{1} << 60; freed *= 2) {
+        for (std::size_t wanted = 64; wanted <= freed; wanted *= 2) {
+            CAPTURE(freed, wanted);
+            Allocator allocator;
+            allocator.grow(freed + 64);
+            REQUIRE(allocator.allocate(freed) == 0U);
+            REQUIRE(allocator.allocate(64) == freed);
+            allocator.release(0);
+            REQUIRE(allocator.allocate(wanted) == 0U);
+        }
+    }
+}
