@@ -13,33 +13,51 @@ namespace {
 constexpr std::size_t piece_size = 8 * KiB;
 constexpr std::size_t network_piece_size = 1 * MiB;
 
+// The slices of `count` hosts from `first` upwards and round, as at most two runs.
+void for_each_run(std::size_t size, int hosts, int first, int count, SliceVisitor visit) {
+    for (int taken = 0; count > 0; first += taken, count -= taken) {
+        first %= hosts;
+        taken = std::min(count, hosts - first);
+        const std::size_t offset = slice_of(size, hosts, first).offset;
+        visit({offset, slice_of(size, hosts, first + taken - 1).end() - offset});
+    }
+}
+
+// Such a host's total is its member's source, which is ready after the opening sync.
+bool is_alone_on(const Group& group, int host) { return group.ranks_on(host).size() == 1; }
+
 // Bruck's allgather run backwards: each leader ends with its own slice reduced, after
 // ceil(log2(h)) steps that move n(h-1)/h bytes in all. It fetches its partner's data, which spares
 // the team any symmetric scratch space. Returns the number of steps.
-int reduce_scatter(Group& group, Location array, std::size_t size, Fold fold) {
+int reduce_scatter(Group& group, Buffers buffers, std::size_t size, Fold fold) {
     const int hosts = group.host_count();
     const int me = group.my_host();
     const auto fetched =
         std::make_unique_for_overwrite<std::byte[]>(std::min(size, network_piece_size));
     int step = 0;
     for (auto kept = static_cast<int>(std::bit_floor(hosts - 1U)); kept > 0; kept /= 2, ++step) {
-        const int partner = group.leader_of((me + hosts - kept) % hosts);
-        group.signal(group.leader_of((me + kept) % hosts), step);
-        group.await_signal(step);
+        const int partner = (me + hosts - kept) % hosts;
+        const bool mine_in_source = step == 0 && is_alone_on(group, me);
+        const bool theirs_in_source = step == 0 && is_alone_on(group, partner);
+        if (!mine_in_source) group.signal(group.leader_of((me + kept) % hosts), step);
+        if (!theirs_in_source) group.await_signal(step);
 
-        const auto take_in = [&](int first, int last) {
-            const std::size_t offset = slice_of(size, hosts, first).offset;
-            const Slice slices = {offset, slice_of(size, hosts, last).end() - offset};
-            for_each_piece(slices, network_piece_size, [&](Slice piece) {
-                std::byte* mine = group.local(array + piece.offset);
-                fold(mine, mine,
-                     view(group, partner, array + piece.offset, piece.size, fetched.get()),
+        std::byte* result = group.local(buffers.dest);
+        const std::byte* mine = mine_in_source ? group.local(buffers.source) : result;
+        const Location theirs = theirs_in_source ? buffers.source : buffers.dest;
+        const int folded = std::min(kept, hosts - kept);
+        for_each_run(size, hosts, me, folded, [&](Slice run) {
+            for_each_piece(run, network_piece_size, [&](Slice piece) {
+                fold(result + piece.offset, mine + piece.offset,
+                     view(group, group.leader_of(partner), theirs + piece.offset, piece.size,
+                          fetched.get()),
                      piece.size);
             });
-        };
-        const int last = me + std::min(kept, hosts - kept) - 1;
-        take_in(me, std::min(last, hosts - 1));
-        if (last >= hosts) take_in(0, last - hosts);
+        });
+        if (mine == result) continue;
+        for_each_run(size, hosts, me + folded, kept - folded, [&](Slice run) {
+            spml::shm::copy(result + run.offset, mine + run.offset, run.size);
+        });
     }
     return step;
 }
@@ -82,10 +100,10 @@ void reduce_by_leaders(Group& group, Buffers buffers, std::size_t size, Fold fol
     const std::span<const int> leader = group.ranks_on(group.my_host()).first(1);
     std::byte* dest = group.local(buffers.dest);
     group.sync();
-    reduce_my_slice(group, buffers, size, fold, leader);
+    if (!is_alone_on(group, group.my_host())) reduce_my_slice(group, buffers, size, fold, leader);
     group.sync_host();
     if (group.is_leader()) {
-        const int steps = reduce_scatter(group, buffers.dest, size, fold);
+        const int steps = reduce_scatter(group, buffers, size, fold);
         const auto own_slice = [&](int host, SliceVisitor visit) {
             visit(slice_of(size, group.host_count(), host));
         };
