@@ -53,4 +53,19 @@ struct Atomic {
     std::uint64_t comparand = 0;
 };
 
+// How the reader of a queue learns of new data: its `tail` is set to `position`, and then `bits`
+// are set in its `doorbell`.
+struct QueueNotice {
+    Location tail;
+    std::uint64_t position;
+    Location doorbell;
+    std::uint64_t bits;
+
+    Atomic set_tail() const { return {AtomicOp::set, sizeof position, position}; }
+    Atomic ring() const { return {AtomicOp::bit_or, sizeof bits, bits}; }
+    bool supersedes(const QueueNotice& earlier) const {
+        return tail == earlier.tail && doorbell == earlier.doorbell && bits == earlier.bits;
+    }
+};
+
 }  // namespace isomer::spml

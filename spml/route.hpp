@@ -70,6 +70,12 @@ public:
         atomic({dest.pe, signal}, update);
     }
 
+    // Only for a PE whose heap is not mapped.
+    void put_to_queue(Target dest, const void* source, std::size_t size,
+                      const QueueNotice& notice) {
+        channel_->put_to_queue(dest, source, size, notice);
+    }
+
     void fence() {
         shm::fence();
         if (channel_) channel_->fence();

@@ -25,6 +25,13 @@ public:
     // Applies `update` to `signal`, on the same PE, after the data has arrived.
     virtual void put_signal(Target dest, const void* source, std::size_t size, Location signal,
                             const Atomic& update, Completion completion) = 0;
+    // A put and then its notice, which may be left to a later call that continues the data.
+    virtual void put_to_queue(Target dest, const void* source, std::size_t size,
+                              const QueueNotice& notice) {
+        put_signal(dest, source, size, notice.tail, notice.set_tail(), Completion::on_return);
+        fence();
+        atomic({dest.pe, notice.doorbell}, notice.ring(), nullptr, Completion::on_return);
+    }
 
     virtual void fence() = 0;
     virtual void quiet() = 0;

@@ -29,6 +29,7 @@ void Outbox::start_packet(Stream& stream) {
     Packet& packet = *stream.open;
     packet.size = sizeof(PacketHeader);
     packet.attachment = {};
+    packet.queue_put.end = 0;
     packet.header = {my_pe_, port_, 0, 0, stream.written, 0};
     packet.stream = &stream;
     packet.sending.pe = stream.pe;

@@ -21,6 +21,18 @@ Record record_of(RecordKind kind, Location location, std::size_t size) {
     return {.kind = kind, .size = static_cast<std::uint32_t>(size), .location = location};
 }
 
+std::byte* write_atomic(std::byte* at, RecordKind kind, Location dest, const Atomic& atomic) {
+    Record record = record_of(kind, dest, atomic.width);
+    record.op = atomic.op;
+    return write(write(at, record), atomic.operand);
+}
+
+bool continues_queue_put(const Packet& packet, Location dest, const QueueNotice& notice) {
+    const Packet::QueuePut& last = packet.queue_put;
+    return last.end == packet.size && last.dest + last.size == dest &&
+           notice.supersedes(last.notice);
+}
+
 Strided one_block(std::size_t size) { return {size, 1, 0, 0}; }
 
 bool has_attachment(const Stream& stream) {
@@ -44,6 +56,38 @@ void PackedChannel::put_signal(Target dest, const void* source, std::size_t size
     append_atomic(stream, signal, update, nullptr);
     finish_write(stream, size > port_.outbox().copy_limit() ? completion : Completion::at_quiet,
                  use_ == ChannelUse::urgent);
+}
+
+// A run of these becomes one put and one notice.
+void PackedChannel::put_to_queue(Target dest, const void* source, std::size_t size,
+                                 const QueueNotice& notice) {
+    constexpr std::size_t notice_size = 2 * signal_size;
+    if (size > port_.outbox().copy_limit())
+        return Channel::put_to_queue(dest, source, size, notice);
+    const std::lock_guard lock(port_);
+    Stream& stream = port_.stream_to(dest.pe);
+    if (port_.outbox().has_room(stream, size) &&
+        continues_queue_put(*stream.open, dest.location, notice)) {
+        port_.outbox().append(stream, size);
+    } else {
+        const std::byte* start = append(stream, sizeof(Record) + size + notice_size);
+        stream.open->queue_put = {
+            .start = static_cast<std::size_t>(start - stream.open->body.get()),
+            .dest = dest.location};
+    }
+
+    Packet& packet = *stream.open;
+    Packet::QueuePut& put = packet.queue_put;
+    std::byte* data =
+        write(&packet.body[put.start], record_of(RecordKind::put, put.dest, put.size + size));
+    std::memcpy(data + put.size, source, size);
+    put.size += size;
+    put.end = packet.size;
+    put.notice = notice;
+    std::byte* at =
+        write_atomic(data + put.size, RecordKind::atomic, notice.tail, notice.set_tail());
+    write_atomic(at, RecordKind::atomic, notice.doorbell, notice.ring());
+    finish_write(stream, Completion::at_quiet);
 }
 
 void PackedChannel::atomic(Target dest, const Atomic& atomic, void* fetched,
@@ -209,11 +253,9 @@ inline void PackedChannel::append_put(Stream& stream, Location dest, const void*
 inline void PackedChannel::append_atomic(Stream& stream, Location dest, const Atomic& atomic,
                                          void* fetched) {
     const bool compares = atomic.op == AtomicOp::compare_swap;
-    Record record = record_of(fetched != nullptr ? RecordKind::fetching_atomic : RecordKind::atomic,
-                              dest, atomic.width);
-    record.op = atomic.op;
+    const RecordKind kind = fetched != nullptr ? RecordKind::fetching_atomic : RecordKind::atomic;
     std::byte* at = append(stream, signal_size + (compares ? sizeof atomic.comparand : 0));
-    at = write(write(at, record), atomic.operand);
+    at = write_atomic(at, kind, dest, atomic);
     if (compares) write(at, atomic.comparand);
     if (fetched != nullptr) stream.awaited.push_back({fetched, one_block(atomic.width)});
 }

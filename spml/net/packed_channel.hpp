@@ -25,6 +25,8 @@ public:
     void atomic(Target dest, const Atomic& atomic, void* fetched, Completion completion) override;
     void put_signal(Target dest, const void* source, std::size_t size, Location signal,
                     const Atomic& update, Completion completion) override;
+    void put_to_queue(Target dest, const void* source, std::size_t size,
+                      const QueueNotice& notice) override;
     // A stream is applied in order.
     void fence() override {}
     void quiet() override;

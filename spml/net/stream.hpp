@@ -22,6 +22,14 @@ struct Packet {
     Bytes attachment;  // Borrowed bulk data, which belongs at `attached_at` in the body.
     std::size_t attached_at = 0;
     std::vector<std::byte> greeting;  // Of a first packet: header and address.
+    // The last put to a queue, which can grow while it and its notice are the last records.
+    struct QueuePut {
+        std::size_t start = 0;
+        std::size_t end = 0;
+        Location dest;
+        std::size_t size = 0;
+        QueueNotice notice{};
+    } queue_put;
     PacketHeader header{};
     MessageParts parts{};
     Stream* stream = nullptr;

@@ -48,16 +48,11 @@ Rings::Rings(const core::Fabric& fabric, spml::Location memory)
 void Rings::free_space(int pe, Lane lane) {
     Positions& at = positions(pe, lane);
     at.reported_read = at.read;
-    const spml::Target freed = {pe, counter(freed_, my_pe_, lane)};
-    route_.atomic(freed, setting(at.read));
-    if (route_.address_of(freed) == nullptr) ring_doorbell(pe);
-}
-
-void Rings::ring_doorbell(int pe) {
-    const int bit = my_pe_ % doorbell_bits;
+    const spml::QueueNotice freed = notice(counter(freed_, my_pe_, lane), at.read);
+    route_.atomic({pe, freed.tail}, freed.set_tail());
+    if (route_.address_of({pe, freed.tail}) != nullptr) return;
     route_.fence();
-    route_.atomic({pe, doorbell_ + bit / 64 * sizeof(std::uint64_t)},
-                  {spml::AtomicOp::bit_or, sizeof(std::uint64_t), std::uint64_t{1} << bit % 64});
+    route_.atomic({pe, freed.doorbell}, freed.ring());
 }
 
 }  // namespace isomer::runtime

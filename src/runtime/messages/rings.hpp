@@ -53,8 +53,7 @@ public:
             return spml::shm::copy(route_.address_of(written), &at.written, sizeof at.written);
         }
         fill(staged_.data());
-        route_.put_signal(frame, staged_.data(), size, written.location, setting(at.written));
-        ring_doorbell(pe);
+        route_.put_to_queue(frame, staged_.data(), size, notice(written.location, at.written));
     }
 
     // Offers the frames that have arrived to `take(frame)`, which returns the frame's size, or zero
@@ -122,8 +121,10 @@ private:
     };
 
     static std::size_t index(int pe, Lane lane) { return 2 * pe + static_cast<std::size_t>(lane); }
-    static spml::Atomic setting(std::uint64_t value) {
-        return {spml::AtomicOp::set, sizeof value, value};
+    spml::QueueNotice notice(spml::Location raised, std::uint64_t position) const {
+        const unsigned bit = static_cast<unsigned>(my_pe_) % doorbell_bits;
+        return {raised, position, doorbell_ + bit / 64 * sizeof(std::uint64_t),
+                std::uint64_t{1} << bit % 64};
     }
     // Each PE's counters have a cache line to themselves.
     static spml::Location counter(spml::Location table, int pe, Lane lane) {
@@ -149,7 +150,6 @@ private:
     }
 
     void free_space(int pe, Lane lane);
-    void ring_doorbell(int pe);
 
     int my_pe_;
     int n_pes_;
