@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <mutex>
 #include <optional>
@@ -89,8 +90,14 @@ public:
     void release(Slot slot);
 
 private:
-    std::optional<Slot> claim_first(SlotRange range);
+    class Order;
 
+    std::optional<Slot> search(SlotRange range, bool member,
+                               FunctionRef<std::uint64_t(std::uint64_t)> highest);
+    // The position of the slot that it took, or the order's size if none was free.
+    int claim_first(const Order& order, int from, int to);
+
+    std::atomic<int> searches_ = 0;
     std::mutex mutex_;
     std::vector<bool> taken_ = std::vector<bool>(slot_count);
     std::vector<std::uint64_t> sequences_ = std::vector<std::uint64_t>(slot_count);

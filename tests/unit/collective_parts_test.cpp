@@ -92,3 +92,42 @@ TEST_CASE("members agree on a slot that is free on all of them, or all fail") {
         CHECK_FALSE(second.at(rank));
     }
 }
+
+// Two threads on each of two members take strict turns, and each is first on one of the members.
+TEST_CASE("searches that keep in step do not refuse each other every slot") {
+    constexpr int players = 4;
+    std::array<SlotPool, 2> pools;
+    std::array<std::vector<std::uint64_t>, players> said;
+    std::array<std::optional<Slot>, players> found;
+    std::array<bool, players> finished{};
+    std::atomic<int> turn = 0;
+    const auto play = [&](int player) {
+        const auto await_turn = [&] {
+            while (turn != player) std::this_thread::yield();
+        };
+        const auto pass_turn = [&] {
+            int next = (player + 1) % players;
+            while (next != player && finished.at(next)) next = (next + 1) % players;
+            turn = next;
+        };
+        const auto highest = [&](std::uint64_t value) {
+            said.at(player).push_back(value);
+            pass_turn();
+            await_turn();
+            return std::max(value, said.at(players - 1 - player).at(said.at(player).size() - 1));
+        };
+        await_turn();
+        found.at(player) = pools.at(player % 2).agree(team_slots, true, highest);
+        finished.at(player) = true;
+        pass_turn();
+    };
+    {
+        const std::array threads = {std::jthread(play, 0), std::jthread(play, 1),
+                                    std::jthread(play, 2), std::jthread(play, 3)};
+    }
+    for (int player = 0; player < players; ++player) {
+        REQUIRE(found.at(player));
+        CHECK(found.at(player)->number == found.at(players - 1 - player).value_or(Slot{-1}).number);
+    }
+    CHECK(found[0]->number != found[1]->number);
+}
