@@ -25,6 +25,12 @@ class Server(TestCase):
         result = oshrun("-n", 4, CLIENT, "abort", 3, "isomer: wrong\n  in two lines")
         self.assertEqual((result.returncode, result.stderr), (3, "isomer: wrong\n  in two lines\n"))
 
+    def test_a_client_that_dies_as_it_connects(self):
+        # The server is stopped meanwhile, so it answers a connection that has already closed.
+        script = ('kill -STOP $PPID; "$0" identify & sleep 0.5; kill -KILL $!; wait;'
+                  'kill -CONT $PPID; sleep 0.3; exit 7')
+        self.assert_one_message(oshrun("-n", 1, "sh", "-c", script, CLIENT), 7, "PE 0")
+
     def test_an_abort_from_another_library(self):
         for code, status in (9, 9), (256, 1):
             self.assert_one_message(oshrun("-n", 1, CLIENT, "abort", code, "two\nlines"), status,

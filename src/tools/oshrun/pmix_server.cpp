@@ -1,8 +1,10 @@
 #include "tools/oshrun/pmix_server.hpp"
-#include <cstdlib>
 
+#include <fcntl.h>
 #include <pmix.h>
 #include <pmix_server.h>
+
+#include <cstdlib>
 
 #include "base/error.hpp"
 #include "base/launch_protocol.hpp"
@@ -94,6 +96,9 @@ PmixServer& PmixServer::start(int pes, const Topology& topology) {
 PmixServer::PmixServer(int pes, const Topology& topology)
     : namespace_(fmt::format("oshrun-{}", getpid())) {
     for (const auto& [name, value] : lean_pmix) setenv(name.c_str(), value.c_str(), 1);
+    // PMIx complains of a client that dies as it connects, and we give that death one message.
+    setenv("PMIX_OUTPUT_STDERR_FD", std::to_string(open("/dev/null", O_WRONLY | O_CLOEXEC)).c_str(),
+           0);
     pmix_server_module_t module{};
     module.client_connected = on_client<ClientEvent::Kind::connected>;
     module.client_finalized = on_client<ClientEvent::Kind::disconnected>;
