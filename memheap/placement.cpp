@@ -28,7 +28,7 @@ std::optional<unsigned> only_allowed_node() {
 
 }  // namespace
 
-void prefer_local_node(const Space& space) {
+void prefer_local_node(const SegmentTable& segments) {
     int policy = MPOL_DEFAULT;
     syscall(SYS_get_mempolicy, &policy, nullptr, 0, nullptr, 0);
     const std::optional<unsigned> node = only_allowed_node();
@@ -38,10 +38,11 @@ void prefer_local_node(const Space& space) {
     std::array<std::uint64_t, most_nodes / 64> nodes{};
     nodes.at(*node / 64) = std::uint64_t{1} << (*node % 64);
     // On shared memory the policy belongs to the file, so it binds every process that maps it.
-    for (unsigned index = 0; index < space.segment_count(); ++index) {
-        const Segment segment = space.segment(index);
+    for (unsigned index = 0; index < segments.segment_count(); ++index) {
+        const Segment segment = segments.segment(index);
         if (segment.kind != MemoryKind::host) continue;
-        const std::size_t size = index == heap_segment ? space.layout().heap_reserve : segment.size;
+        const std::size_t size =
+            index == heap_segment ? segments.layout().heap_reserve : segment.size;
         syscall(SYS_mbind, segment.start, size, MPOL_PREFERRED, nodes.data(), most_nodes + 1, 0);
     }
 }

@@ -30,8 +30,8 @@ struct Strided {
     std::ptrdiff_t source_stride;
 
     bool contiguous() const {
-        const auto packed = static_cast<std::ptrdiff_t>(block);
-        return count == 1 || (dest_stride == packed && source_stride == packed);
+        const auto dense = static_cast<std::ptrdiff_t>(block);
+        return count == 1 || (dest_stride == dense && source_stride == dense);
     }
 };
 

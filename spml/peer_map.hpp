@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "memheap/space.hpp"
+#include "memheap/segment_table.hpp"
 #include "spml/operation.hpp"
 
 namespace isomer::spml {
@@ -12,7 +12,7 @@ namespace isomer::spml {
 class PeerMap {
 public:
     // Starts with only the constants, which every PE reads from its own executable.
-    PeerMap(const memheap::Space& space, int n_pes);
+    PeerMap(const memheap::SegmentTable& segments, int n_pes);
 
     void add_self(int pe);
     // `file` is where the PE's backing file is mapped, which holds its variables if it shared them.
@@ -26,7 +26,7 @@ public:
     bool reaches_heap_of(int pe) const { return bases(memheap::heap_segment)[pe] != nullptr; }
 
 private:
-    const memheap::Space* space_;
+    const memheap::SegmentTable* segments_;
     std::size_t n_pes_;
     std::vector<std::byte*> bases_;
 };

@@ -48,7 +48,7 @@ enum class ChannelUse : std::uint8_t {
     shared,     // Any number of threads.
     exclusive,  // One thread, which should contend with no other.
     urgent,     // Peers are waiting for each operation, so none is held back.
-    packed,     // Small writes with fences between them, which only a stream makes cheap.
+    ordered,    // Small writes with fences between them, which only a stream makes cheap.
 };
 
 class Transport {

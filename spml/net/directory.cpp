@@ -16,9 +16,9 @@ void append_field(std::string& entry, const std::string& field) {
 void Directory::publish(const std::string& my_address) {
     std::string entry;
     append_field(entry, my_address);
-    keys_.resize(space_.segment_count());
+    keys_.resize(segments_.segment_count());
     for (unsigned index = 0; index < keys_.size(); ++index) {
-        const memheap::Segment segment = space_.segment(index);
+        const memheap::Segment segment = segments_.segment(index);
         const bool changed = index == memheap::heap_segment || keys_[index].empty();
         if (changed && segment.size > 0 && segment.kind != memheap::MemoryKind::constant) {
             keys_[index] = link_.register_segment(segment);

@@ -8,15 +8,15 @@
 #include <vector>
 
 #include "bootstrap/launcher.hpp"
-#include "memheap/space.hpp"
+#include "memheap/segment_table.hpp"
 #include "spml/link.hpp"
 
 namespace isomer::spml::net {
 
 class Directory {
 public:
-    Directory(bootstrap::Launcher& launcher, const memheap::Space& space, Link& link)
-        : launcher_(launcher), space_(space), link_(link) {}
+    Directory(bootstrap::Launcher& launcher, const memheap::SegmentTable& segments, Link& link)
+        : launcher_(launcher), segments_(segments), link_(link) {}
 
     // Collective. Registers the segments that are new or have grown, and publishes the entry.
     void publish(const std::string& my_address);
@@ -30,7 +30,7 @@ private:
     std::string field_of(int pe, unsigned index);
 
     bootstrap::Launcher& launcher_;
-    const memheap::Space& space_;
+    const memheap::SegmentTable& segments_;
     Link& link_;
     std::vector<std::string> keys_;
     std::mutex name_mutex_;

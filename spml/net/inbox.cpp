@@ -66,7 +66,7 @@ void Inbox::acknowledge_all() {
 
 void Inbox::apply_record(Stream& stream, Reader& packet) {
     const auto record = packet.read<Record>();
-    const std::ptrdiff_t packed = record.size;
+    const std::ptrdiff_t dense = record.size;
     shm::fence();  // Applying records in order is what makes a fence free for the sender.
     switch (record.kind) {
         case RecordKind::nothing: return;
@@ -78,7 +78,7 @@ void Inbox::apply_record(Stream& stream, Reader& packet) {
             const auto stride = packet.read<Stride>();
             std::byte* dest = strided_memory_at(record, stride);
             return shm::copy_strided(dest, packet.take(stride.count * record.size).data(),
-                                     {record.size, stride.count, stride.distance, packed});
+                                     {record.size, stride.count, stride.distance, dense});
         }
         case RecordKind::get: return answer_get(stream, record);
         case RecordKind::get_strided: {
@@ -86,7 +86,7 @@ void Inbox::apply_record(Stream& stream, Reader& packet) {
             const std::byte* source = strided_memory_at(record, stride);
             const std::size_t size = stride.count * record.size;
             return shm::copy_strided(start_reply(stream, size, size), source,
-                                     {record.size, stride.count, packed, stride.distance});
+                                     {record.size, stride.count, dense, stride.distance});
         }
         case RecordKind::atomic:
         case RecordKind::fetching_atomic: return apply_atomic(stream, record, packet);
@@ -134,7 +134,7 @@ std::byte* Inbox::start_reply(Stream& stream, std::size_t size, std::size_t copi
 }
 
 std::byte* Inbox::memory_at(Location location, std::size_t size) const {
-    std::byte* address = space_.checked_address_of(location, size);
+    std::byte* address = segments_.checked_address_of(location, size);
     if (address == nullptr) {
         fail("{} bytes at offset {} of segment {} are outside symmetric memory", size,
              location.offset(), location.segment());

@@ -4,15 +4,15 @@
 
 #include <vector>
 
-#include "memheap/space.hpp"
+#include "memheap/segment_table.hpp"
 #include "spml/net/outbox.hpp"
 
 namespace isomer::spml::net {
 
 class Inbox {
 public:
-    Inbox(const memheap::Space& space, Outbox& outbox, void (*flush_streams)())
-        : space_(space), outbox_(outbox), flush_streams_(flush_streams) {}
+    Inbox(const memheap::SegmentTable& segments, Outbox& outbox, void (*flush_streams)())
+        : segments_(segments), outbox_(outbox), flush_streams_(flush_streams) {}
 
     // `message` is a whole packet from `stream`'s peer. Throws Error if it is malformed.
     void accept(Stream& stream, Bytes message);
@@ -29,7 +29,7 @@ private:
     std::byte* memory_at(Location location, std::size_t size) const;
     std::byte* strided_memory_at(const Record& record, const Stride& stride) const;
 
-    const memheap::Space& space_;
+    const memheap::SegmentTable& segments_;
     Outbox& outbox_;
     void (*flush_streams_)();
     std::vector<Stream*> owed_;

@@ -13,18 +13,19 @@ namespace {
 
 class Network final : public Transport {
 public:
-    Network(const Settings& settings, bootstrap::Launcher& launcher, memheap::Space& space)
+    Network(const Settings& settings, bootstrap::Launcher& launcher,
+            memheap::SegmentTable& segments)
         : launcher_(launcher),
-          space_(space),
+          segments_(segments),
           device_atomics_(settings.atomics == AtomicsMode::device),
           link_(open_link(settings.spml,
                           {launcher.n_pes(), std::ssize(launcher.host_pes()) == launcher.n_pes(),
                            device_atomics_})),
           native_(settings.rma == RmaMode::native || (settings.rma == RmaMode::automatic &&
                                                       (link_->offloads_rma() || device_atomics_))),
-          directory_(launcher, space, *link_),
-          progress_(std::in_place, doorbell_, settings.link_timeout) {
-        if (link_->offloads_rma()) space.set_pinned();
+          directory_(launcher, segments, *link_),
+          progress_(std::in_place, alarm_, settings.link_timeout) {
+        if (link_->offloads_rma()) segments.set_pinned();
         first_port_ = add_port().get();
         directory_.publish(first_port_->address());
         progress_->add(*first_port_);
@@ -33,7 +34,7 @@ public:
     std::unique_ptr<Channel> open_channel(ChannelUse use) override {
         const std::lock_guard lock(ports_mutex_);
         std::shared_ptr<Port> port = use == ChannelUse::exclusive ? least_used_port() : ports_[0];
-        if (!native_ || use == ChannelUse::packed) {
+        if (!native_ || use == ChannelUse::ordered) {
             return std::make_unique<PackedChannel>(std::move(port), use);
         }
         return std::make_unique<NativeChannel>(std::move(port), use, *link_, device_atomics_);
@@ -82,8 +83,8 @@ public:
 
 private:
     const std::shared_ptr<Port>& add_port() {
-        const PortEnvironment environment = {launcher_.my_pe(), launcher_.n_pes(), space_, *link_,
-                                             directory_,        doorbell_};
+        const PortEnvironment environment = {
+            launcher_.my_pe(), launcher_.n_pes(), segments_, *link_, directory_, alarm_};
         return ports_.emplace_back(std::make_shared<Port>(environment, ports_.size()));
     }
 
@@ -98,12 +99,12 @@ private:
     }
 
     bootstrap::Launcher& launcher_;
-    memheap::Space& space_;
+    memheap::SegmentTable& segments_;
     bool device_atomics_;
     std::unique_ptr<Link> link_;
     bool native_;
     Directory directory_;
-    Doorbell doorbell_;
+    Alarm alarm_;
     std::mutex ports_mutex_;
     std::vector<std::shared_ptr<Port>> ports_;
     Port* first_port_ = nullptr;
@@ -113,9 +114,9 @@ private:
 }  // namespace
 
 std::unique_ptr<Transport> open_network(const Settings& settings, bootstrap::Launcher& launcher,
-                                        memheap::Space& space) {
+                                        memheap::SegmentTable& segments) {
     const LibraryThreadScope transport_threads;
-    return std::make_unique<Network>(settings, launcher, space);
+    return std::make_unique<Network>(settings, launcher, segments);
 }
 
 }  // namespace isomer::spml::net

@@ -115,7 +115,7 @@ void PackedChannel::put_strided(Target dest, const void* source, const Strided& 
     const std::lock_guard lock(port_);
     Stream& stream = port_.stream_to(dest.pe);
     const std::size_t per_record = port_.outbox().copy_limit() / shape.block;
-    const auto packed = static_cast<std::ptrdiff_t>(shape.block);
+    const auto dense = static_cast<std::ptrdiff_t>(shape.block);
     for (std::size_t done = 0; done < shape.count; done += std::max<std::size_t>(per_record, 1)) {
         const auto index = static_cast<std::ptrdiff_t>(done);
         const auto* from = static_cast<const std::byte*>(source) + index * shape.source_stride;
@@ -128,7 +128,7 @@ void PackedChannel::put_strided(Target dest, const void* source, const Strided& 
         std::byte* at = append(stream, sizeof(Record) + sizeof(Stride) + count * shape.block);
         at = write(at, record_of(RecordKind::put_strided, to, shape.block));
         at = write(at, Stride{count, shape.dest_stride});
-        shm::copy_strided(at, from, {shape.block, count, packed, shape.source_stride});
+        shm::copy_strided(at, from, {shape.block, count, dense, shape.source_stride});
     }
     finish_write(stream, per_record == 0 ? Completion::on_return : Completion::at_quiet);
 }
@@ -137,7 +137,7 @@ void PackedChannel::get_strided(void* dest, Target source, const Strided& shape)
     const std::lock_guard lock(port_);
     Stream& stream = port_.stream_to(source.pe);
     const std::size_t per_record = port_.outbox().copy_limit() / shape.block;
-    const auto packed = static_cast<std::ptrdiff_t>(shape.block);
+    const auto dense = static_cast<std::ptrdiff_t>(shape.block);
     for (std::size_t done = 0; done < shape.count; done += std::max<std::size_t>(per_record, 1)) {
         const auto index = static_cast<std::ptrdiff_t>(done);
         auto* to = static_cast<std::byte*>(dest) + index * shape.dest_stride;
@@ -151,7 +151,7 @@ void PackedChannel::get_strided(void* dest, Target source, const Strided& shape)
         std::byte* at = append(stream, sizeof(Record) + sizeof(Stride));
         at = write(at, record_of(RecordKind::get_strided, from, shape.block));
         write(at, Stride{count, shape.source_stride});
-        stream.awaited.push_back({to, {shape.block, count, shape.dest_stride, packed}});
+        stream.awaited.push_back({to, {shape.block, count, shape.dest_stride, dense}});
     }
     finish_request(stream, Completion::on_return);
 }

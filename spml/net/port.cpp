@@ -9,7 +9,7 @@ namespace isomer::spml::net {
 Port::Port(const PortEnvironment& environment, std::uint8_t number)
     : environment_(environment),
       outbox_(environment.my_pe, environment.n_pes, number),
-      inbox_(environment.space, outbox_, [] { bootstrap::launcher().request_flush(); }),
+      inbox_(environment.segments, outbox_, [] { bootstrap::launcher().request_flush(); }),
       worker_(environment.link.open_worker(*this)),
       address_(worker_->address()),
       to_first_ports_(environment.n_pes) {
@@ -47,7 +47,7 @@ Endpoint& Port::endpoint_of(Stream& stream) {
 
 RemoteSegment& Port::remote_segment(Stream& stream, unsigned segment) {
     NativeState& native = stream.native;
-    native.segments.resize(environment_.space.segment_count());
+    native.segments.resize(environment_.segments.segment_count());
     NativeState::Access& access = native.segments[segment];
     const unsigned generation = environment_.directory.generation();
     if (!access.remote || (segment == memheap::heap_segment && access.generation != generation)) {

@@ -12,8 +12,8 @@
 
 #include "base/backoff.hpp"
 #include "base/spin_lock.hpp"
+#include "spml/net/alarm.hpp"
 #include "spml/net/directory.hpp"
-#include "spml/net/doorbell.hpp"
 #include "spml/net/inbox.hpp"
 #include "spml/net/outbox.hpp"
 
@@ -22,10 +22,10 @@ namespace isomer::spml::net {
 struct PortEnvironment {
     int my_pe;
     int n_pes;
-    const memheap::Space& space;
+    const memheap::SegmentTable& segments;
     Link& link;
     Directory& directory;
-    const Doorbell& doorbell;
+    const Alarm& alarm;
 };
 
 class Port final : private Receiver {
@@ -99,7 +99,7 @@ private:
         visited_ = true;
         if (parked_) [[unlikely]] {
             parked_ = false;
-            environment_.doorbell.ring();
+            environment_.alarm.ring();
         }
     }
     Stream& stream_with(int pe, std::uint8_t port);

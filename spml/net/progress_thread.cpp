@@ -25,8 +25,8 @@ constexpr unsigned checks_per_timeout = 8;
 
 }  // namespace
 
-ProgressThread::ProgressThread(const Doorbell& doorbell, std::chrono::milliseconds link_timeout)
-    : doorbell_(doorbell), link_timeout_(link_timeout), thread_([this] {
+ProgressThread::ProgressThread(const Alarm& alarm, std::chrono::milliseconds link_timeout)
+    : alarm_(alarm), link_timeout_(link_timeout), thread_([this] {
           pthread_setname_np(pthread_self(), "isomer-progress");
           try {
               run();
@@ -37,14 +37,14 @@ ProgressThread::ProgressThread(const Doorbell& doorbell, std::chrono::millisecon
 
 ProgressThread::~ProgressThread() {
     stopping_ = true;
-    doorbell_.ring();
+    alarm_.ring();
     thread_.join();
 }
 
 void ProgressThread::add(Port& port) {
     ports_.at(port_count_) = &port;
     ++port_count_;
-    doorbell_.ring();
+    alarm_.ring();
 }
 
 void ProgressThread::run() {
@@ -60,7 +60,7 @@ void ProgressThread::run() {
         }
 
         Clock::duration pause = next_check - Clock::now();
-        events = {{doorbell_.descriptor(), POLLIN, 0}};
+        events = {{alarm_.descriptor(), POLLIN, 0}};
         for (Port* port : ports()) {
             switch (const auto attention = port->tend(); attention.when) {
                 case Port::Attention::again: pause = 0s; break;
@@ -75,7 +75,7 @@ void ProgressThread::run() {
 
         const timespec timeout = {pause / 1s, pause % 1s / 1ns};
         ppoll(events.data(), events.size(), &timeout, nullptr);
-        if (events[0].revents != 0) doorbell_.reset();
+        if (events[0].revents != 0) alarm_.reset();
     }
 }
 

@@ -13,7 +13,7 @@ namespace {
     const int target = context.world_pe(pe);
     const bool reads = atomic.op == AtomicOp::fetch;
     const spml::Location location =
-        core::symmetric_word(job.space, reads ? "source" : "dest", dest, atomic.width,
+        core::symmetric_word(job.segments, reads ? "source" : "dest", dest, atomic.width,
                              reads ? core::Use::read : core::Use::write);
     notify(&inspect::Observer::transfer,
            Transfer{Transfer::Kind::atomic, target, dest, nullptr, {atomic.width, 1, 0, 0}});

@@ -11,13 +11,13 @@ using Overlap = inspect::Collective::Overlap;
     const bool has_stride = set.size == 1 || (set.log_stride >= 0 && set.log_stride < 31);
     const core::Triplet members = {set.start, set.size > 1 && has_stride ? 1 << set.log_stride : 1,
                                    set.size};
-    if (!has_stride || !members.fits(job.fabric.n_pes)) {
+    if (!has_stride || !members.fits(job.self.n_pes)) {
         fail(
             "PE_start {}, logPE_stride {} and PE_size {} are not an active set: this job has PEs 0 "
             "to {}",
-            set.start, set.log_stride, set.size, job.fabric.n_pes - 1);
+            set.start, set.log_stride, set.size, job.self.n_pes - 1);
     }
-    if (members.size != job.fabric.n_pes && members.index_of(job.fabric.my_pe) < 0) {
+    if (members.size != job.self.n_pes && members.index_of(job.self.my_pe) < 0) {
         fail(
             "this PE is not in the active set of PE_start {}, logPE_stride {} and PE_size {}: only "
             "its members may call",
@@ -44,7 +44,7 @@ template <class Collective>
 void over(const Call& call, const ActiveSet& set, Collective collective) {
     guarded(call, [&](Job& job) {
         const core::Triplet members = members_of(job, set);
-        const spml::Location psync = core::symmetric(job.space, "pSync", set.psync,
+        const spml::Location psync = core::symmetric(job.segments, "pSync", set.psync,
                                                      SHMEM_SYNC_SIZE * sizeof(long), Use::write);
         notify(&Observer::use_psync, set.psync);
         job.active_sets.run(members, psync, [&](Group& group) { collective(job, group); });
@@ -54,8 +54,8 @@ void over(const Call& call, const ActiveSet& set, Collective collective) {
 [[gnu::always_inline]] inline coll::Buffers buffers_of(const Job& job, void* dest,
                                                        std::size_t dest_size, const void* source,
                                                        std::size_t source_size) {
-    return {core::symmetric(job.space, "dest", dest, dest_size, Use::write),
-            core::symmetric(job.space, "source", source, source_size, Use::read)};
+    return {core::symmetric(job.segments, "dest", dest, dest_size, Use::write),
+            core::symmetric(job.segments, "source", source, source_size, Use::read)};
 }
 
 inspect::Collective folding(Group& group, const char* count_name, std::size_t count,
@@ -150,14 +150,14 @@ Outcome<Members> collect(Call call, const Members& members, void* dest, const vo
                          std::size_t count, std::size_t element) {
     return over(call, members, [&](Job& job, Group& group) {
         const std::size_t size = core::size_in_bytes(count, element);
-        if (size > 0) core::symmetric(job.space, "source", source, size, Use::read);
+        if (size > 0) core::symmetric(job.segments, "source", source, size, Use::read);
         notify([&](Observer& o) {
             o.collective(
                 {group, {}, size, {"dest", dest}, {"source", source, size}, Overlap::any, true});
         });
         coll::collect(group, source, size, [&](std::size_t total) {
             notify([&](Observer& o) { o.use_memory({"dest", dest, total}); });
-            return core::symmetric(job.space, "dest", dest, total, Use::write);
+            return core::symmetric(job.segments, "dest", dest, total, Use::write);
         });
     });
 }
@@ -197,9 +197,9 @@ Outcome<Members> alltoall(Call call, const Members& members, void* dest, const v
         whole.count *= group.size();
         spml::Strided shape = whole.in_bytes();
         const coll::Buffers buffers = {
-            core::symmetric(job.space, "dest", dest, shape.block, shape.count, shape.dest_stride,
+            core::symmetric(job.segments, "dest", dest, shape.block, shape.count, shape.dest_stride,
                             Use::write),
-            core::symmetric(job.space, "source", source, shape.block, shape.count,
+            core::symmetric(job.segments, "source", source, shape.block, shape.count,
                             shape.source_stride, Use::read)};
         notify([&](Observer& o) { o.collective(exchanging(group, part, dest, source, shape)); });
         shape.count = part.count;

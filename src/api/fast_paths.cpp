@@ -8,9 +8,9 @@ namespace {
 // Threads may be on the fast path while the heap grows, when only its length changes.
 void show(isomer_segment& shown, const Job* job, const spml::PeerMap* peers, unsigned index) {
     std::size_t length = 0;
-    if (peers != nullptr && index < job->space.segment_count() &&
-        job->space.segment(index).kind == memheap::MemoryKind::host) {
-        const memheap::Segment segment = job->space.segment(index);
+    if (peers != nullptr && index < job->segments.segment_count() &&
+        job->segments.segment(index).kind == memheap::MemoryKind::host) {
+        const memheap::Segment segment = job->segments.segment(index);
         length = segment.size - std::min<std::size_t>(segment.size, ISOMER_LARGEST_SCALAR - 1);
         const auto start = reinterpret_cast<std::uintptr_t>(segment.start);
         const auto* bases = reinterpret_cast<char* const*>(peers->bases(index));
@@ -31,9 +31,9 @@ void publish_fast_paths() {
     const Library* current = library;
     const Job* job = current != nullptr ? &current->job : nullptr;
     const bool open = current != nullptr && current->observers.empty();
-    const spml::Paths paths = open ? job->fabric.paths : spml::Paths{};
+    const spml::Paths paths = open ? job->self.paths : spml::Paths{};
     if (job != nullptr && isomer_inline_v1.world.size == 0) {
-        isomer_inline_v1.world = {0, 1, static_cast<unsigned>(job->fabric.n_pes)};
+        isomer_inline_v1.world = {0, 1, static_cast<unsigned>(job->self.n_pes)};
     }
 
     static const bool interposed = inlined_routine_is_interposed();
@@ -46,8 +46,8 @@ void publish_fast_paths() {
         current != nullptr && current->observers.size() == 1 && current->observers[0]->screens();
     Observer* screener = screening ? current->observers[0].get() : nullptr;
     if (screened.observer != screener) screened.observer = screener;
-    show(screened.rma, job, screening ? job->fabric.paths.rma : nullptr);
-    show(screened.atomics, job, screening ? job->fabric.paths.atomics : nullptr);
+    show(screened.rma, job, screening ? job->self.paths.rma : nullptr);
+    show(screened.atomics, job, screening ? job->self.paths.atomics : nullptr);
 
     const bool all_local = open && paths.transport == nullptr;
     if (fast.all_local != all_local) fast.all_local = all_local;

@@ -107,7 +107,7 @@ void close_library() {
     // A failed PE leaves at once, and the launcher ends the rest. A live transport's own exit
     // handlers would race with its progress thread.
     if (current != nullptr && process.exit_status % 256 != 0) {
-        if (current->job.fabric.paths.transport != nullptr) _exit(process.exit_status);
+        if (current->job.self.paths.transport != nullptr) _exit(process.exit_status);
         return;
     }
     reporting({"exit", nullptr}, [&] {

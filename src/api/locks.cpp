@@ -9,8 +9,8 @@ namespace {
 
 core::Lock lock_at(Job& job, long* lock) {
     notify([&](Observer& o) { o.use_memory({"lock", lock, sizeof *lock}); });
-    return {job.fabric, job.lock_route,
-            core::symmetric_word(job.space, "lock", lock, sizeof *lock, core::Use::write)};
+    return {job.self, job.lock_route,
+            core::symmetric_word(job.segments, "lock", lock, sizeof *lock, core::Use::write)};
 }
 
 void begin_holding(Job& job, long* lock) {
@@ -33,7 +33,7 @@ int test_lock(Call call, long* lock) {
             begin_holding(job, lock);
             return 0;
         }
-        core::after_failed_test(job.fabric);
+        core::after_failed_test(job.self);
         return 1;
     });
 }

@@ -41,7 +41,7 @@ void with_long(Job& job, int handler, const std::uint64_t* args, std::size_t nar
                const void* source, std::size_t size, Send send) {
     if (size == 0) return send(checked(FrameKind::carried, handler, args, nargs, nullptr, 0));
     core::require_pointer("source", source);
-    const Delivery delivery = {core::symmetric(job.space, "dest", dest, size, core::Use::write),
+    const Delivery delivery = {core::symmetric(job.segments, "dest", dest, size, core::Use::write),
                                size};
     notify([&](Observer& o) { o.use_memory({"dest", dest, size}); });
     Outgoing message =

@@ -17,7 +17,8 @@ void put_general(Call call, shmem_ctx_t ctx, void* dest, const void* source, std
         const int target = context.world_pe(pe);
         const std::size_t size = core::size_in_bytes(count, element);
         if (size == 0) return;
-        const spml::Location location = core::symmetric(job.space, "dest", dest, size, Use::write);
+        const spml::Location location =
+            core::symmetric(job.segments, "dest", dest, size, Use::write);
         core::require_pointer("source", source);
         notify(&Observer::transfer,
                Transfer{Transfer::Kind::put, target, dest, source, {size, 1, 0, 0}});
@@ -38,7 +39,7 @@ void get_general(Call call, shmem_ctx_t ctx, void* dest, const void* source, std
         const std::size_t size = core::size_in_bytes(count, element);
         if (size == 0) return;
         const spml::Location location =
-            core::symmetric(job.space, "source", source, size, Use::read);
+            core::symmetric(job.segments, "source", source, size, Use::read);
         core::require_pointer("dest", dest);
         notify(&Observer::transfer,
                Transfer{Transfer::Kind::get, target, source, dest, {size, 1, 0, 0}});
@@ -53,7 +54,7 @@ void put_strided(Call call, shmem_ctx_t ctx, void* dest, const void* source,
         const int target = context.world_pe(pe);
         const spml::Strided shape = elements.in_bytes();
         if (shape.block == 0 || shape.count == 0) return;
-        const spml::Location location = core::symmetric(job.space, "dest", dest, shape.block,
+        const spml::Location location = core::symmetric(job.segments, "dest", dest, shape.block,
                                                         shape.count, shape.dest_stride, Use::write);
         core::require_pointer("source", source);
         notify(&Observer::transfer, Transfer{Transfer::Kind::put, target, dest, source, shape});
@@ -68,8 +69,9 @@ void get_strided(Call call, shmem_ctx_t ctx, void* dest, const void* source,
         const int target = context.world_pe(pe);
         const spml::Strided shape = elements.in_bytes();
         if (shape.block == 0 || shape.count == 0) return;
-        const spml::Location location = core::symmetric(
-            job.space, "source", source, shape.block, shape.count, shape.source_stride, Use::read);
+        const spml::Location location =
+            core::symmetric(job.segments, "source", source, shape.block, shape.count,
+                            shape.source_stride, Use::read);
         core::require_pointer("dest", dest);
         notify(&Observer::transfer, Transfer{Transfer::Kind::get, target, source, dest, shape});
         context.route().get_strided(dest, {target, location}, shape);

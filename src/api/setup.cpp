@@ -39,19 +39,19 @@ int n_pes(Call call) {
 }
 
 int pe_accessible(Call call, int pe) {
-    return guarded(call, [&](Job& job) { return pe >= 0 && pe < job.fabric.n_pes ? 1 : 0; });
+    return guarded(call, [&](Job& job) { return pe >= 0 && pe < job.self.n_pes ? 1 : 0; });
 }
 
 int addr_accessible(Call call, const void* address, int pe) {
     return guarded(call, [&](Job& job) {
-        return pe >= 0 && pe < job.fabric.n_pes && job.space.locate(address, 1) ? 1 : 0;
+        return pe >= 0 && pe < job.self.n_pes && job.segments.locate(address, 1) ? 1 : 0;
     });
 }
 
 void* team_ptr(Call call, shmem_team_t team, const void* dest, int pe) {
     return guarded(call, [&](Job& job) -> void* {
         const runtime::Team* found = job.teams.find(team);
-        const auto location = job.space.locate(dest, 1);
+        const auto location = job.segments.locate(dest, 1);
         if (found == nullptr || !location || pe < 0 || pe >= found->group.size()) return nullptr;
         return job.wiring.pointer_to(found->group.at(pe, *location));
     });

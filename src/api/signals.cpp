@@ -19,13 +19,13 @@ void put_signal(Call call, shmem_ctx_t ctx, void* dest, const void* source, std:
         const spml::Atomic update = {
             signal.op == SHMEM_SIGNAL_SET ? spml::AtomicOp::set : spml::AtomicOp::add,
             sizeof signal.value, signal.value};
-        const spml::Location flag =
-            core::symmetric_word(job.space, "sig_addr", signal.address, update.width, Use::write);
+        const spml::Location flag = core::symmetric_word(job.segments, "sig_addr", signal.address,
+                                                         update.width, Use::write);
 
         const std::size_t size = core::size_in_bytes(count, element);
         spml::Location data;
         if (size > 0) {
-            data = core::symmetric(job.space, "dest", dest, size, Use::write);
+            data = core::symmetric(job.segments, "dest", dest, size, Use::write);
             core::require_pointer("source", source);
             notify([&](Observer& o) {
                 o.require_apart({"dest", dest, size}, {"sig_addr", signal.address, update.width});
@@ -43,9 +43,9 @@ void put_signal(Call call, shmem_ctx_t ctx, void* dest, const void* source, std:
 
 std::uint64_t signal_fetch(Call call, const std::uint64_t* address) {
     return guarded(call, [&](Job& job) {
-        core::symmetric_word(job.space, "sig_addr", address, sizeof *address, Use::read);
+        core::symmetric_word(job.segments, "sig_addr", address, sizeof *address, Use::read);
         notify([&](Observer& o) { o.use_memory({"sig_addr", address, sizeof *address}); });
-        if (job.fabric.paths.transport != nullptr) job.fabric.paths.transport->poll();
+        if (job.self.paths.transport != nullptr) job.self.paths.transport->poll();
         return __atomic_load_n(address, __ATOMIC_ACQUIRE);
     });
 }

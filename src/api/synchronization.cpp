@@ -11,13 +11,13 @@ template <class Look, class Describe>
 bool look_for(Job& job, Patience patience, const Conditions& conditions, Look look,
               Describe describe) {
     if (patience == Patience::wait) {
-        core::wait_until(job.fabric, look, [&] {
+        core::wait_until(job.self, look, [&] {
             return core::Awaited{describe(), {}, conditions.variables};
         });
         return true;
     }
     if (look()) return true;
-    core::after_failed_test(job.fabric);
+    core::after_failed_test(job.self);
     return false;
 }
 
@@ -32,7 +32,7 @@ std::string describe_any(const Conditions& conditions) {
 void validate(Job& job, const Conditions& conditions, const std::size_t* indices) {
     conditions.validate();
     if (conditions.count == 0) return;
-    core::symmetric(job.space, conditions.count == 1 ? "ivar" : "ivars", conditions.variables,
+    core::symmetric(job.segments, conditions.count == 1 ? "ivar" : "ivars", conditions.variables,
                     core::size_in_bytes(conditions.count, conditions.width), core::Use::read);
     core::require_pointer("cmp_values", conditions.values);
     notify(&Observer::watch, conditions, indices);

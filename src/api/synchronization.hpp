@@ -29,7 +29,7 @@ template <class T>
         validate(job, one);
         T found{};
         core::wait_until(
-            job.fabric,
+            job.self,
             [&] {
                 return core::compare(found = __atomic_load_n(variable, __ATOMIC_ACQUIRE), cmp,
                                      value);

@@ -1,5 +1,5 @@
 // The algorithms that selection.cpp chooses between. Below, p is the number of members, h the
-// number of hosts and n the size in bytes.
+// number of islands and n the size in bytes.
 //
 // A "staged" algorithm is one Group::combine: its data rides with the synchronization. The others
 // begin with a sync, as a member's source is not ready until it arrives, and return only once
@@ -15,29 +15,29 @@ namespace isomer::coll {
 void broadcast_staged(Group& group, Buffers buffers, std::size_t size, int root, bool write_root);
 enum class Spread : std::uint8_t { tree, scatter_and_gather };
 void broadcast_direct(Group& group, Buffers buffers, std::size_t size, int root, bool write_root,
-                      Spread between_hosts);
+                      Spread between_islands);
 
 void fcollect_staged(Group& group, Buffers buffers, std::size_t size);
-void fcollect_on_host(Group& group, Buffers buffers, std::size_t size);
+void fcollect_on_island(Group& group, Buffers buffers, std::size_t size);
 void fcollect_by_leaders(Group& group, Buffers buffers, std::size_t size);
 
 // `mine` is where this member's part goes.
-void collect_on_host(Group& group, Location mine, const void* source, std::size_t size);
+void collect_on_island(Group& group, Location mine, const void* source, std::size_t size);
 void collect_at_first(Group& group, Location mine, const void* source, std::size_t size);
 
 void alltoall_staged(Group& group, Buffers buffers, const spml::Strided& shape);
 void alltoall_direct(Group& group, Buffers buffers, const spml::Strided& shape);
 
-// This member reads its slice from every source on its host, and writes the result to the dest of
+// This member reads its slice from every source on its island, and writes the result to the dest of
 // `receivers`. Nobody else touches that slice anywhere, so the arrays may be the same.
 void reduce_my_slice(Group& group, Buffers buffers, std::size_t size, Fold fold,
                      std::span<const int> receivers);
-void reduce_on_host(Group& group, Buffers buffers, std::size_t size, Fold fold);
+void reduce_on_island(Group& group, Buffers buffers, std::size_t size, Fold fold);
 void reduce_by_leaders(Group& group, Buffers buffers, std::size_t size, Fold fold);
 
 void scan_staged(Group& group, Buffers buffers, std::size_t size, Fold fold, Scan kind);
-void scan_on_host(Group& group, Buffers buffers, std::size_t size, Fold fold, Scan kind);
-// Only for a group whose ranks follow its hosts.
+void scan_on_island(Group& group, Buffers buffers, std::size_t size, Fold fold, Scan kind);
+// Only for a group whose ranks follow its islands.
 void scan_by_leaders(Group& group, Buffers buffers, std::size_t size, Fold fold, Scan kind);
 void scan_by_members(Group& group, Buffers buffers, std::size_t size, Fold fold, Scan kind);
 

@@ -15,22 +15,22 @@ std::size_t part_offset(int rank, const spml::Strided& shape, std::ptrdiff_t str
 void alltoall_staged(Group& group, Buffers buffers, const spml::Strided& shape) {
     const std::size_t part = shape.block * shape.count;
     const std::size_t row = part * group.size();
-    const auto packed = static_cast<std::ptrdiff_t>(shape.block);
+    const auto dense = static_cast<std::ptrdiff_t>(shape.block);
     Stage stage(row * group.size());
     spml::shm::copy_strided(stage.data() + group.rank() * row, group.local(buffers.source),
-                            {shape.block, shape.count * group.size(), packed, shape.source_stride});
+                            {shape.block, shape.count * group.size(), dense, shape.source_stride});
     stage.merge(group);
     for (int rank = 0; rank < group.size(); ++rank) {
         spml::shm::copy_strided(
             group.local(buffers.dest + part_offset(rank, shape, shape.dest_stride)),
             stage.data() + rank * row + group.rank() * part,
-            {shape.block, shape.count, shape.dest_stride, packed});
+            {shape.block, shape.count, shape.dest_stride, dense});
     }
 }
 
-// Every part moves once, in a single step: members write to other hosts and read from their own.
+// Every part moves once, in a single step: members write to other islands and read from their own.
 void alltoall_direct(Group& group, Buffers buffers, const spml::Strided& shape) {
-    const std::span<const int> neighbours = group.ranks_on(group.my_host());
+    const std::span<const int> neighbours = group.ranks_on(group.my_island());
     const std::size_t strangers = group.size() - neighbours.size();
     spml::Route& route = group.route();
     const Location for_me = buffers.source + part_offset(group.rank(), shape, shape.source_stride);
@@ -63,7 +63,7 @@ void alltoall_direct(Group& group, Buffers buffers, const spml::Strided& shape) 
     }
 
     for (std::size_t step = 1; step < neighbours.size(); ++step) {
-        read_from(neighbours[(group.place_on_host() + step) % neighbours.size()], 0, shape.count);
+        read_from(neighbours[(group.place_on_island() + step) % neighbours.size()], 0, shape.count);
     }
     group.sync_during([&] { read_from(group.rank(), half, shape.count - half); }, true);
     if (strangers > 0) group.await_arrivals(strangers);

@@ -6,36 +6,36 @@
 namespace isomer::coll {
 namespace {
 
-// Run by the root and by the other hosts' leaders, with hosts counted from the root's.
+// Run by the root and by the other islands' leaders, with islands counted from the root's.
 // A binomial tree: log2(h) steps of n bytes. Scattering sends each subtree only its own slices,
-// and then gathers them, so that no host sends more than 2n bytes.
-void spread(Group& group, Location dest, const std::byte* held, std::size_t size, int root_host,
+// and then gathers them, so that no island sends more than 2n bytes.
+void spread(Group& group, Location dest, const std::byte* held, std::size_t size, int root_island,
             Spread how) {
-    const int hosts = group.host_count();
-    const auto from_root = [&](int host) { return (host + hosts - root_host) % hosts; };
-    const auto me = static_cast<unsigned>(from_root(group.my_host()));
+    const int islands = group.island_count();
+    const auto from_root = [&](int island) { return (island + islands - root_island) % islands; };
+    const auto me = static_cast<unsigned>(from_root(group.my_island()));
     if (me != 0) group.await_signal(0);
 
-    const unsigned subtree = me == 0 ? std::bit_ceil(static_cast<unsigned>(hosts)) : me & -me;
+    const unsigned subtree = me == 0 ? std::bit_ceil(static_cast<unsigned>(islands)) : me & -me;
     for (unsigned half = subtree / 2; half > 0; half /= 2) {
         const auto child = static_cast<int>(me + half);
-        if (child >= hosts) continue;
+        if (child >= islands) continue;
         Slice part = {0, size};
         if (how == Spread::scatter_and_gather) {
-            const int last = std::min(child + static_cast<int>(half), hosts) - 1;
-            part.offset = slice_of(size, hosts, child).offset;
-            part.size = slice_of(size, hosts, last).end() - part.offset;
+            const int last = std::min(child + static_cast<int>(half), islands) - 1;
+            part.offset = slice_of(size, islands, child).offset;
+            part.size = slice_of(size, islands, last).end() - part.offset;
         }
-        group.put_and_signal(group.leader_of((child + root_host) % hosts), dest + part.offset,
+        group.put_and_signal(group.leader_of((child + root_island) % islands), dest + part.offset,
                              held + part.offset, part.size, 0);
     }
     if (how == Spread::tree) return;
 
-    // A slice may reach a host by both ways, but holds the same bytes each time.
-    const auto own_slice = [&](int host, SliceVisitor visit) {
-        visit(slice_of(size, hosts, from_root(host)));
+    // A slice may reach an island by both ways, but holds the same bytes each time.
+    const auto own_slice = [&](int island, SliceVisitor visit) {
+        visit(slice_of(size, islands, from_root(island)));
     };
-    HostGather{dest, held, own_slice, 1, root_host}.run(group);
+    IslandGather{dest, held, own_slice, 1, root_island}.run(group);
 }
 
 }  // namespace
@@ -48,27 +48,27 @@ void broadcast_staged(Group& group, Buffers buffers, std::size_t size, int root,
         std::copy_n(stage.data(), size, group.local(buffers.dest));
 }
 
-// One member of each host gets the data, and its neighbours copy it from there.
+// One member of each island gets the data, and its neighbours copy it from there.
 void broadcast_direct(Group& group, Buffers buffers, std::size_t size, int root, bool write_root,
-                      Spread between_hosts) {
+                      Spread between_islands) {
     group.sync();
     spml::Target holder = group.at(root, buffers.source);
-    if (group.host_count() > 1) {
-        const int root_host = group.host_of(root);
-        if (group.my_host() != root_host) {
-            holder = group.at(group.leader_of(group.my_host()), buffers.dest);
+    if (group.island_count() > 1) {
+        const int root_island = group.island_of(root);
+        if (group.my_island() != root_island) {
+            holder = group.at(group.leader_of(group.my_island()), buffers.dest);
         }
-        if (holder.pe == group.fabric().my_pe) {
-            spread(group, buffers.dest, group.local(holder.location), size, root_host,
-                   between_hosts);
+        if (holder.pe == group.self().my_pe) {
+            spread(group, buffers.dest, group.local(holder.location), size, root_island,
+                   between_islands);
         }
-        group.sync_host();
+        group.sync_island();
     }
-    const bool holds_in_dest = holder.pe == group.fabric().my_pe && holder.location == buffers.dest;
+    const bool holds_in_dest = holder.pe == group.self().my_pe && holder.location == buffers.dest;
     if (!holds_in_dest && (group.rank() != root || write_root)) {
         group.route().get(group.local(buffers.dest), holder, size);
     }
-    group.sync_host();
+    group.sync_island();
 }
 
 }  // namespace isomer::coll

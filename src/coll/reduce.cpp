@@ -13,40 +13,40 @@ namespace {
 constexpr std::size_t piece_size = 8 * KiB;
 constexpr std::size_t network_piece_size = 1 * MiB;
 
-// The slices of `count` hosts from `first` upwards and round, as at most two runs.
-void for_each_run(std::size_t size, int hosts, int first, int count, SliceVisitor visit) {
+// The slices of `count` islands from `first` upwards and round, as at most two runs.
+void for_each_run(std::size_t size, int islands, int first, int count, SliceVisitor visit) {
     for (int taken = 0; count > 0; first += taken, count -= taken) {
-        first %= hosts;
-        taken = std::min(count, hosts - first);
-        const std::size_t offset = slice_of(size, hosts, first).offset;
-        visit({offset, slice_of(size, hosts, first + taken - 1).end() - offset});
+        first %= islands;
+        taken = std::min(count, islands - first);
+        const std::size_t offset = slice_of(size, islands, first).offset;
+        visit({offset, slice_of(size, islands, first + taken - 1).end() - offset});
     }
 }
 
-// Such a host's total is its member's source, which is ready after the opening sync.
-bool is_alone_on(const Group& group, int host) { return group.ranks_on(host).size() == 1; }
+// Such an island's total is its member's source, which is ready after the opening sync.
+bool is_alone_on(const Group& group, int island) { return group.ranks_on(island).size() == 1; }
 
 // Bruck's allgather run backwards: each leader ends with its own slice reduced, after
 // ceil(log2(h)) steps that move n(h-1)/h bytes in all. It fetches its partner's data, which spares
 // the team any symmetric scratch space. Returns the number of steps.
 int reduce_scatter(Group& group, Buffers buffers, std::size_t size, Fold fold) {
-    const int hosts = group.host_count();
-    const int me = group.my_host();
+    const int islands = group.island_count();
+    const int me = group.my_island();
     const auto fetched =
         std::make_unique_for_overwrite<std::byte[]>(std::min(size, network_piece_size));
     int step = 0;
-    for (auto kept = static_cast<int>(std::bit_floor(hosts - 1U)); kept > 0; kept /= 2, ++step) {
-        const int partner = (me + hosts - kept) % hosts;
+    for (auto kept = static_cast<int>(std::bit_floor(islands - 1U)); kept > 0; kept /= 2, ++step) {
+        const int partner = (me + islands - kept) % islands;
         const bool mine_in_source = step == 0 && is_alone_on(group, me);
         const bool theirs_in_source = step == 0 && is_alone_on(group, partner);
-        if (!mine_in_source) group.signal(group.leader_of((me + kept) % hosts), step);
+        if (!mine_in_source) group.signal(group.leader_of((me + kept) % islands), step);
         if (!theirs_in_source) group.await_signal(step);
 
         std::byte* result = group.local(buffers.dest);
         const std::byte* mine = mine_in_source ? group.local(buffers.source) : result;
         const Location theirs = theirs_in_source ? buffers.source : buffers.dest;
-        const int folded = std::min(kept, hosts - kept);
-        for_each_run(size, hosts, me, folded, [&](Slice run) {
+        const int folded = std::min(kept, islands - kept);
+        for_each_run(size, islands, me, folded, [&](Slice run) {
             for_each_piece(run, network_piece_size, [&](Slice piece) {
                 fold(result + piece.offset, mine + piece.offset,
                      view(group, group.leader_of(partner), theirs + piece.offset, piece.size,
@@ -55,7 +55,7 @@ int reduce_scatter(Group& group, Buffers buffers, std::size_t size, Fold fold) {
             });
         });
         if (mine == result) continue;
-        for_each_run(size, hosts, me + folded, kept - folded, [&](Slice run) {
+        for_each_run(size, islands, me + folded, kept - folded, [&](Slice run) {
             spml::shm::copy(result + run.offset, mine + run.offset, run.size);
         });
     }
@@ -66,8 +66,8 @@ int reduce_scatter(Group& group, Buffers buffers, std::size_t size, Fold fold) {
 
 void reduce_my_slice(Group& group, Buffers buffers, std::size_t size, Fold fold,
                      std::span<const int> receivers) {
-    const std::span<const int> ranks = group.ranks_on(group.my_host());
-    const Slice slice = slice_of(size, static_cast<int>(ranks.size()), group.place_on_host());
+    const std::span<const int> ranks = group.ranks_on(group.my_island());
+    const Slice slice = slice_of(size, static_cast<int>(ranks.size()), group.place_on_island());
     alignas(cache_line) std::array<std::byte, piece_size> running;
     alignas(cache_line) std::array<std::byte, piece_size> fetched;
     const bool receiving = std::ranges::binary_search(receivers, group.rank());
@@ -90,28 +90,28 @@ void reduce_my_slice(Group& group, Buffers buffers, std::size_t size, Fold fold,
     });
 }
 
-void reduce_on_host(Group& group, Buffers buffers, std::size_t size, Fold fold) {
+void reduce_on_island(Group& group, Buffers buffers, std::size_t size, Fold fold) {
     group.sync();
     reduce_my_slice(group, buffers, size, fold, group.ranks_on(0));
-    group.sync_host();
+    group.sync_island();
 }
 
 void reduce_by_leaders(Group& group, Buffers buffers, std::size_t size, Fold fold) {
-    const std::span<const int> leader = group.ranks_on(group.my_host()).first(1);
+    const std::span<const int> leader = group.ranks_on(group.my_island()).first(1);
     std::byte* dest = group.local(buffers.dest);
     group.sync();
-    if (!is_alone_on(group, group.my_host())) reduce_my_slice(group, buffers, size, fold, leader);
-    group.sync_host();
+    if (!is_alone_on(group, group.my_island())) reduce_my_slice(group, buffers, size, fold, leader);
+    group.sync_island();
     if (group.is_leader()) {
         const int steps = reduce_scatter(group, buffers, size, fold);
-        const auto own_slice = [&](int host, SliceVisitor visit) {
-            visit(slice_of(size, group.host_count(), host));
+        const auto own_slice = [&](int island, SliceVisitor visit) {
+            visit(slice_of(size, group.island_count(), island));
         };
-        HostGather{buffers.dest, dest, own_slice, steps}.run(group);
+        IslandGather{buffers.dest, dest, own_slice, steps}.run(group);
     }
-    group.sync_host();
+    group.sync_island();
     if (!group.is_leader()) group.route().get(dest, group.at(leader[0], buffers.dest), size);
-    group.sync_host();
+    group.sync_island();
 }
 
 }  // namespace isomer::coll

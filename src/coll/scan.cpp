@@ -11,11 +11,12 @@ namespace {
 constexpr std::size_t piece_size = 8 * KiB;
 constexpr std::size_t network_buffer_size = 4 * MiB;
 
-// Through the members on this host. `first_term`, if not null, stands for the slice of the leader's
-// source and of every host before it, and an exclusive scan then leaves the leader's dest alone.
-void carry_on_host(Group& group, Buffers buffers, Slice slice, Fold fold, Scan kind,
-                   const std::byte* first_term) {
-    const std::span<const int> ranks = group.ranks_on(group.my_host());
+// Through the members on this island. `first_term`, if not null, stands for the slice of the
+// leader's source and of every island before it, and an exclusive scan then leaves the leader's
+// dest alone.
+void carry_on_island(Group& group, Buffers buffers, Slice slice, Fold fold, Scan kind,
+                     const std::byte* first_term) {
+    const std::span<const int> ranks = group.ranks_on(group.my_island());
     alignas(cache_line) std::array<std::array<std::byte, piece_size>, 2> sums;
     alignas(cache_line) std::array<std::byte, piece_size> fetched;
     for_each_piece(slice, piece_size, [&](Slice piece) {
@@ -44,10 +45,10 @@ void carry_on_host(Group& group, Buffers buffers, Slice slice, Fold fold, Scan k
     });
 }
 
-// Through `count` members on any hosts. Their terms are fetched together, so a piece of the slice
+// Through `count` members on any islands. Their terms are fetched together, so a piece of the slice
 // costs one round trip.
-void carry_between_hosts(Group& group, int count, FunctionRef<int(int)> rank_at, Buffers buffers,
-                         Slice slice, Fold fold, Scan kind) {
+void carry_between_islands(Group& group, int count, FunctionRef<int(int)> rank_at, Buffers buffers,
+                           Slice slice, Fold fold, Scan kind) {
     const std::size_t room =
         std::min(slice.size, align_up(network_buffer_size / count + 1, cache_line));
     // The first is the sum of nothing.
@@ -82,17 +83,19 @@ void scan_staged(Group& group, Buffers buffers, std::size_t size, Fold fold, Sca
     });
 }
 
-void scan_on_host(Group& group, Buffers buffers, std::size_t size, Fold fold, Scan kind) {
+void scan_on_island(Group& group, Buffers buffers, std::size_t size, Fold fold, Scan kind) {
     group.sync();
-    carry_on_host(group, buffers, slice_of(size, group.size(), group.rank()), fold, kind, nullptr);
-    group.sync_host();
+    carry_on_island(group, buffers, slice_of(size, group.size(), group.rank()), fold, kind,
+                    nullptr);
+    group.sync_island();
 }
 
-// Each host's total goes to its leader's dest, where the leaders replace it with the total of the
-// hosts before. So only 2n bytes leave a host, however many members it has.
+// Each island's total goes to its leader's dest, where the leaders replace it with the total of the
+// islands before. So only 2n bytes leave an island, however many members it has.
 void scan_by_leaders(Group& group, Buffers buffers, std::size_t size, Fold fold, Scan kind) {
-    const std::span<const int> neighbours = group.ranks_on(group.my_host());
-    const Slice slice = slice_of(size, static_cast<int>(neighbours.size()), group.place_on_host());
+    const std::span<const int> neighbours = group.ranks_on(group.my_island());
+    const Slice slice =
+        slice_of(size, static_cast<int>(neighbours.size()), group.place_on_island());
     const auto leaders_part = [&](Location array) {
         std::vector<std::byte> part(slice.size);
         if (slice.size > 0)
@@ -101,28 +104,28 @@ void scan_by_leaders(Group& group, Buffers buffers, std::size_t size, Fold fold,
         return part;
     };
 
-    group.sync_host();
+    group.sync_island();
     // In place, the total overwrites it.
     std::vector<std::byte> first_term = leaders_part(buffers.source);
     reduce_my_slice(group, buffers, size, fold, neighbours.first(1));
     group.sync();
     if (group.is_leader()) {
-        carry_between_hosts(
-            group, group.host_count(), [&](int host) { return group.leader_of(host); },
-            {buffers.dest, buffers.dest}, slice_of(size, group.host_count(), group.my_host()), fold,
-            Scan::exclusive);
+        carry_between_islands(
+            group, group.island_count(), [&](int island) { return group.leader_of(island); },
+            {buffers.dest, buffers.dest}, slice_of(size, group.island_count(), group.my_island()),
+            fold, Scan::exclusive);
     }
     group.sync();
-    if (group.my_host() > 0) {
+    if (group.my_island() > 0) {
         fold(first_term.data(), leaders_part(buffers.dest).data(), first_term.data(), slice.size);
     }
-    carry_on_host(group, buffers, slice, fold, kind, first_term.data());
-    group.sync_host();
+    carry_on_island(group, buffers, slice, fold, kind, first_term.data());
+    group.sync_island();
 }
 
 void scan_by_members(Group& group, Buffers buffers, std::size_t size, Fold fold, Scan kind) {
     group.sync();
-    carry_between_hosts(
+    carry_between_islands(
         group, group.size(), [](int rank) { return rank; }, buffers,
         slice_of(size, group.size(), group.rank()), fold, kind);
     group.sync();

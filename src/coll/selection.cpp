@@ -6,28 +6,28 @@ namespace {
 // Below this, a tree's log2(h) whole copies cost less than the extra steps of scattering.
 constexpr std::size_t smallest_scattered_broadcast = 128 * KiB;
 
-// Folding slices between hosts takes about four times the steps of a staged piece.
+// Folding slices between islands takes about four times the steps of a staged piece.
 constexpr std::size_t most_staged_pieces = 4;
 
 bool fits_stage(std::size_t size) { return size <= Mailbox::capacity; }
 
 // For the collectives that work element by element.
 bool fits_staged_pieces(const Group& group, std::size_t size) {
-    return size <= Mailbox::capacity * (group.host_count() == 1 ? 1 : most_staged_pieces);
+    return size <= Mailbox::capacity * (group.island_count() == 1 ? 1 : most_staged_pieces);
 }
 
 }  // namespace
 
 void broadcast(Group& group, Buffers buffers, std::size_t size, int root, bool write_root) {
     if (fits_stage(size)) return broadcast_staged(group, buffers, size, root, write_root);
-    const bool scatter = group.host_count() > 2 && size >= smallest_scattered_broadcast;
+    const bool scatter = group.island_count() > 2 && size >= smallest_scattered_broadcast;
     broadcast_direct(group, buffers, size, root, write_root,
                      scatter ? Spread::scatter_and_gather : Spread::tree);
 }
 
 void fcollect(Group& group, Buffers buffers, std::size_t size) {
     if (fits_stage(size * group.size())) return fcollect_staged(group, buffers, size);
-    if (group.host_count() == 1) return fcollect_on_host(group, buffers, size);
+    if (group.island_count() == 1) return fcollect_on_island(group, buffers, size);
     fcollect_by_leaders(group, buffers, size);
 }
 
@@ -41,7 +41,7 @@ void collect(Group& group, const void* source, std::size_t size,
     if (total == 0) return;
 
     const Location dest = validate(total);
-    if (group.host_count() == 1) return collect_on_host(group, dest + offset, source, size);
+    if (group.island_count() == 1) return collect_on_island(group, dest + offset, source, size);
     collect_at_first(group, dest + offset, source, size);
     broadcast(group, {dest, dest}, total, 0, false);
 }
@@ -55,8 +55,8 @@ void alltoall(Group& group, Buffers buffers, const spml::Strided& shape) {
 
 void reduce(Group& group, Buffers buffers, std::size_t size, Fold fold) {
     if (!fits_staged_pieces(group, size)) {
-        return (group.host_count() == 1 ? reduce_on_host : reduce_by_leaders)(group, buffers, size,
-                                                                              fold);
+        return (group.island_count() == 1 ? reduce_on_island : reduce_by_leaders)(group, buffers,
+                                                                                  size, fold);
     }
     for (std::size_t done = 0; done < size; done += Mailbox::capacity) {
         group.combine(group.local(buffers.dest + done), group.local(buffers.source + done),
@@ -66,8 +66,8 @@ void reduce(Group& group, Buffers buffers, std::size_t size, Fold fold) {
 
 void scan(Group& group, Buffers buffers, std::size_t size, Fold fold, Scan kind) {
     if (fits_staged_pieces(group, size)) return scan_staged(group, buffers, size, fold, kind);
-    if (group.host_count() == 1) return scan_on_host(group, buffers, size, fold, kind);
-    const bool two_levels = group.ranks_follow_hosts() && group.host_count() < group.size();
+    if (group.island_count() == 1) return scan_on_island(group, buffers, size, fold, kind);
+    const bool two_levels = group.ranks_follow_islands() && group.island_count() < group.size();
     (two_levels ? scan_by_leaders : scan_by_members)(group, buffers, size, fold, kind);
 }
 

@@ -2,13 +2,13 @@
 
 namespace isomer::coll {
 
-void HostGather::run(Group& group) const {
-    const int hosts = group.host_count();
-    const int me = group.my_host();
-    // This host has the slices of `known` hosts, from itself upwards and round.
-    for (int known = 1, step = first_step; known < hosts; known *= 2, ++step) {
-        const int receiver = (me + hosts - known) % hosts;
-        if (receiver != complete_host) {
+void IslandGather::run(Group& group) const {
+    const int islands = group.island_count();
+    const int me = group.my_island();
+    // This island has the slices of `known` islands, from itself upwards and round.
+    for (int known = 1, step = first_step; known < islands; known *= 2, ++step) {
+        const int receiver = (me + islands - known) % islands;
+        if (receiver != complete_island) {
             const int rank = group.leader_of(receiver);
             Slice run = {0, 0};
             const auto extend = [&](Slice next) {
@@ -20,12 +20,12 @@ void HostGather::run(Group& group) const {
                 }
                 run = run.size == 0 ? next : Slice{run.offset, run.size + next.size};
             };
-            for (int i = 0; i < std::min(known, hosts - known); ++i)
-                slices_of((me + i) % hosts, extend);
+            for (int i = 0; i < std::min(known, islands - known); ++i)
+                slices_of((me + i) % islands, extend);
             group.route().fence();
             group.put_and_signal(rank, dest + run.offset, held + run.offset, run.size, step);
         }
-        if (me != complete_host) group.await_signal(step);
+        if (me != complete_island) group.await_signal(step);
     }
 }
 

@@ -1,4 +1,4 @@
-// Dividing an array among workers, and passing the parts round the hosts.
+// Dividing an array among workers, and passing the parts round the islands.
 #pragma once
 
 #include <algorithm>
@@ -38,14 +38,14 @@ inline const std::byte* view(Group& group, int rank, Location location, std::siz
     return scratch;
 }
 
-// Bruck's allgather, run by one member of each host. Every host starts with its own slices and
+// Bruck's allgather, run by one member of each island. Every island starts with its own slices and
 // ends with all, after ceil(log2(h)) steps that send n(h-1)/h bytes in all.
-struct HostGather {
+struct IslandGather {
     Location dest;
     const std::byte* held;  // This member's copy of the array.
-    FunctionRef<void(int host, SliceVisitor visit)> slices_of;
+    FunctionRef<void(int island, SliceVisitor visit)> slices_of;
     int first_step;
-    int complete_host = -1;  // One that has everything already, and is sent nothing.
+    int complete_island = -1;  // One that has everything already, and is sent nothing.
 
     void run(Group& group) const;
 };

@@ -24,7 +24,7 @@ struct alignas(cache_line) Mailbox {
 };
 static_assert(sizeof(Mailbox) == 512);
 
-// A few members of one host meet in a single line, so that arriving and seeing the others arrive
+// A few members of one island meet in a single line, so that arriving and seeing the others arrive
 // take one transfer of it and not two. Only a sync gains from that: a member that stops to
 // fold a value loses the line before it writes again.
 struct alignas(cache_line) Huddle {
@@ -53,7 +53,7 @@ public:
 
     std::size_t control_size() const { return core::Board::size + slot_count * slot_size_; }
 
-    // Written by their owner, and read by the members on its host.
+    // Written by their owner, and read by the members on its island.
     spml::Location cell(int slot, std::uint64_t sequence) const {
         return start(slot) + sequence % 2 * sizeof(Mailbox);
     }

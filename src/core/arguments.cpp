@@ -2,14 +2,14 @@
 
 namespace isomer::core {
 
-void reject_address(const memheap::Space& space, const char* name, const void* address,
+void reject_address(const memheap::SegmentTable& segments, const char* name, const void* address,
                     std::size_t size) {
-    const auto start = space.locate(address, 0);
+    const auto start = segments.locate(address, 0);
     if (!start) {
         fail("{} {} is not symmetric: use a global or static variable, or memory from shmem_malloc",
              name, address);
     }
-    const std::size_t room = space.segment(start->segment()).size - start->offset();
+    const std::size_t room = segments.segment(start->segment()).size - start->offset();
     if (size <= room) fail("{} {} is read-only: use a variable that is not const", name, address);
     fail("{} bytes at {} {} run past the end of {}: at most {} are symmetric there", size, name,
          address,
@@ -17,15 +17,16 @@ void reject_address(const memheap::Space& space, const char* name, const void* a
          room);
 }
 
-spml::Location symmetric(const memheap::Space& space, const char* name, const void* address,
-                         std::size_t block, std::size_t count, std::ptrdiff_t stride, Use use) {
-    const spml::Location first = symmetric(space, name, address, block, use);
+spml::Location symmetric(const memheap::SegmentTable& segments, const char* name,
+                         const void* address, std::size_t block, std::size_t count,
+                         std::ptrdiff_t stride, Use use) {
+    const spml::Location first = symmetric(segments, name, address, block, use);
     std::ptrdiff_t reach = 0;
     if (__builtin_mul_overflow(count - 1, stride, &reach)) {
         fail("{} blocks, {} bytes apart, overflow: {} can span at most {} bytes", count, stride,
              name, PTRDIFF_MAX);
     }
-    if (reach >= 0) return symmetric(space, name, address, reach + block, use);
+    if (reach >= 0) return symmetric(segments, name, address, reach + block, use);
     if (0 - static_cast<std::size_t>(reach) > first.offset()) {
         fail(
             "{} blocks, {} bytes apart, run off the start of symmetric memory: {} {} is {} bytes "

@@ -4,33 +4,35 @@
 #include <cstddef>
 
 #include "base/error.hpp"
-#include "memheap/space.hpp"
+#include "memheap/segment_table.hpp"
 #include "spml/operation.hpp"
 
 namespace isomer::core {
 
 enum class Use : std::uint8_t { read, write };
 
-[[noreturn]] void reject_address(const memheap::Space& space, const char* name, const void* address,
-                                 std::size_t size);
+[[noreturn]] void reject_address(const memheap::SegmentTable& segments, const char* name,
+                                 const void* address, std::size_t size);
 
-inline spml::Location symmetric(const memheap::Space& space, const char* name, const void* address,
-                                std::size_t size, Use use) {
-    const auto location = space.locate(address, size);
-    if (!location || (use == Use::write && space.kind_of(*location) != memheap::MemoryKind::host)) {
-        reject_address(space, name, address, size);
+inline spml::Location symmetric(const memheap::SegmentTable& segments, const char* name,
+                                const void* address, std::size_t size, Use use) {
+    const auto location = segments.locate(address, size);
+    if (!location ||
+        (use == Use::write && segments.kind_of(*location) != memheap::MemoryKind::host)) {
+        reject_address(segments, name, address, size);
     }
     return *location;
 }
 
 // For the blocks of a strided transfer, which may run backwards.
-spml::Location symmetric(const memheap::Space& space, const char* name, const void* address,
-                         std::size_t block, std::size_t count, std::ptrdiff_t stride, Use use);
+spml::Location symmetric(const memheap::SegmentTable& segments, const char* name,
+                         const void* address, std::size_t block, std::size_t count,
+                         std::ptrdiff_t stride, Use use);
 
 // For an atomic's target, which must also be aligned.
-inline spml::Location symmetric_word(const memheap::Space& space, const char* name,
+inline spml::Location symmetric_word(const memheap::SegmentTable& segments, const char* name,
                                      const void* address, std::size_t width, Use use) {
-    const spml::Location location = symmetric(space, name, address, width, use);
+    const spml::Location location = symmetric(segments, name, address, width, use);
     if ((location.offset() & (width - 1)) != 0) {
         fail("{} {} is misaligned: an atomic on {} bytes needs an address that is a multiple of {}",
              name, address, width, width);

@@ -11,7 +11,7 @@
 
 #include "core/call.hpp"
 #include "core/numbering.hpp"
-#include "memheap/space.hpp"
+#include "memheap/segment_table.hpp"
 #include "spml/route.hpp"
 
 namespace isomer::core {
@@ -55,8 +55,9 @@ public:
     static constexpr std::size_t margin_size = size - 1024;
     static constexpr spml::Location margin = location + (size - margin_size);
 
-    Board(const memheap::Space& space, spml::Transport* transport)
-        : status_(*reinterpret_cast<Status*>(space.address_of(location))), transport_(transport) {}
+    Board(const memheap::SegmentTable& segments, spml::Transport* transport)
+        : status_(*reinterpret_cast<Status*>(segments.address_of(location))),
+          transport_(transport) {}
 
     void begin_wait();
     void post(const Awaited& awaited);

@@ -4,13 +4,12 @@
 
 namespace isomer::core {
 
-void Context::open(const Fabric& fabric, shmem_team_t team, const Numbering& members,
-                   long options) {
+void Context::open(const Self& self, shmem_team_t team, const Numbering& members, long options) {
     team_ = team;
     members_ = members;
     options_ = options;
     creator_ = std::this_thread::get_id();
-    route_.emplace(fabric.paths,
+    route_.emplace(self.paths,
                    is_private() ? spml::ChannelUse::exclusive : spml::ChannelUse::shared);
     const Triplet triplet = members.as_triplet().value_or(Triplet{});
     static_cast<isomer_ctx&>(*this) = {triplet.start, triplet.stride,

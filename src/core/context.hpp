@@ -6,8 +6,8 @@
 #include <thread>
 
 #include "base/cpu.hpp"
-#include "core/fabric.hpp"
 #include "core/numbering.hpp"
+#include "core/self.hpp"
 
 namespace isomer::core {
 
@@ -17,7 +17,7 @@ class alignas(cache_line) Context : public isomer_ctx {
 public:
     Context() : isomer_ctx{} {}
 
-    void open(const Fabric& fabric, shmem_team_t team, const Numbering& members, long options);
+    void open(const Self& self, shmem_team_t team, const Numbering& members, long options);
     // Completes what is outstanding. The object stays, so that a stale handle can be recognised.
     void close();
     bool is_open() const { return route_.has_value(); }

@@ -30,16 +30,16 @@ void Lock::acquire() {
         const std::uint64_t drawn = __atomic_fetch_add(word, one_ticket, __ATOMIC_ACQUIRE);
         if (serving(drawn) == next_ticket(drawn)) return;
         return wait_until(
-            fabric_,
+            self_,
             [&] { return serving(__atomic_load_n(word, __ATOMIC_ACQUIRE)) == next_ticket(drawn); },
             [&] { return awaited(); });
     }
-    const std::uint32_t me = fabric_.my_pe + 1;
+    const std::uint32_t me = self_.my_pe + 1;
     const std::uint32_t previous = update_tail({AtomicOp::swap, 4, me});
     if (previous == 0) return;
     mark_node(static_cast<int>(previous) - 1, me);
     wait_until(
-        fabric_, [&] { return (load(my_node()) & granted) != 0; }, [&] { return awaited(); });
+        self_, [&] { return (load(my_node()) & granted) != 0; }, [&] { return awaited(); });
 }
 
 bool Lock::try_acquire() {
@@ -49,7 +49,7 @@ bool Lock::try_acquire() {
                __atomic_compare_exchange_n(word, &seen, seen + one_ticket, false, __ATOMIC_ACQUIRE,
                                            __ATOMIC_RELAXED);
     }
-    return update_tail({AtomicOp::compare_swap, 4, fabric_.my_pe + 1U, 0}) == 0;
+    return update_tail({AtomicOp::compare_swap, 4, self_.my_pe + 1U, 0}) == 0;
 }
 
 void Lock::release(spml::Route& writes) {
@@ -61,13 +61,13 @@ void Lock::release(spml::Route& writes) {
         return;
     }
     spml::shm::quiet();
-    const std::uint32_t me = fabric_.my_pe + 1;
+    const std::uint32_t me = self_.my_pe + 1;
     const auto successor = [&] { return load(my_node()) & ~granted; };
     if (successor() == 0) {
         writes.complete_ahead_of(home);
         if (update_tail({AtomicOp::compare_swap, 4, 0, me}) != me) {
             wait_until(
-                fabric_, [&] { return successor() != 0; },
+                self_, [&] { return successor() != 0; },
                 [] { return Awaited{"the next PE in a lock's queue to announce itself"}; });
         }
     }
@@ -81,12 +81,12 @@ void Lock::release(spml::Route& writes) {
 }
 
 std::uint64_t* Lock::tickets() const {
-    if (word_.segment() >= fabric_.segments_with_cpu_atomics) return nullptr;
+    if (word_.segment() >= self_.segments_with_cpu_atomics) return nullptr;
     return reinterpret_cast<std::uint64_t*>(route_.address_of({home, word_}));
 }
 
 std::uint32_t& Lock::my_node() const {
-    return *reinterpret_cast<std::uint32_t*>(fabric_.space.address_of(word_ + node_offset));
+    return *reinterpret_cast<std::uint32_t*>(self_.segments.address_of(word_ + node_offset));
 }
 
 std::uint32_t Lock::update_tail(const spml::Atomic& atomic) {
@@ -100,7 +100,7 @@ void Lock::mark_node(int pe, std::uint32_t bits) {
 }
 
 Awaited Lock::awaited() const {
-    const void* address = fabric_.space.address_of(word_);
+    const void* address = self_.segments.address_of(word_);
     return {fmt::format("the lock at {}", address), {}, address, true};
 }
 

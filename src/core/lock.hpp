@@ -4,15 +4,15 @@
 // it is an MCS queue, in which each waiter reads only its own copy.
 #pragma once
 
-#include "core/fabric.hpp"
+#include "core/self.hpp"
 
 namespace isomer::core {
 
 class Lock {
 public:
     // `route` carries only the locks' own messages, which no quiet should have to wait for.
-    Lock(const Fabric& fabric, spml::Route& route, spml::Location word)
-        : fabric_(fabric), route_(route), word_(word) {}
+    Lock(const Self& self, spml::Route& route, spml::Location word)
+        : self_(self), route_(route), word_(word) {}
 
     void acquire();
     bool try_acquire();
@@ -26,7 +26,7 @@ private:
     void mark_node(int pe, std::uint32_t bits);
     Awaited awaited() const;
 
-    const Fabric& fabric_;
+    const Self& self_;
     spml::Route& route_;
     spml::Location word_;
 };

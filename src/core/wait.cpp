@@ -5,7 +5,7 @@
 namespace isomer::core {
 
 bool Waiter::serve() {
-    spml::Transport& transport = *fabric_.paths.transport;
+    spml::Transport& transport = *self_.paths.transport;
     const std::uint64_t traffic = transport.traffic();
     transport.poll();
     if (transport.traffic() == traffic) return false;
@@ -21,18 +21,18 @@ void Waiter::doze() {
     constexpr std::uint64_t busy_nap = 4;
 
     if (const auto now = Backoff::Clock::now(); now >= next_post_) {
-        if (!std::exchange(posted_, true)) fabric_.board.begin_wait();
-        fabric_.board.post(describe_());
+        if (!std::exchange(posted_, true)) self_.board.begin_wait();
+        self_.board.post(describe_());
         next_post_ = now + post_interval;
     }
-    const spml::Transport* transport = fabric_.paths.transport;
+    const spml::Transport* transport = self_.paths.transport;
     const std::uint64_t traffic = transport != nullptr ? transport->traffic() : 0;
     backoff_.pause();
     if (transport != nullptr && transport->traffic() >= traffic + busy_nap) backoff_.restart();
 }
 
-void after_failed_test(const Fabric& fabric) {
-    if (fabric.paths.transport != nullptr) fabric.paths.transport->poll();
+void after_failed_test(const Self& self) {
+    if (self.paths.transport != nullptr) self.paths.transport->poll();
     if (Backoff::crowded()) std::this_thread::yield();
 }
 

@@ -5,7 +5,7 @@
 
 #include "base/backoff.hpp"
 #include "base/function_ref.hpp"
-#include "core/fabric.hpp"
+#include "core/self.hpp"
 
 namespace isomer::core {
 
@@ -15,10 +15,10 @@ public:
     static inline bool timed = false;
     static inline thread_local std::chrono::nanoseconds time_waited{};
 
-    Waiter(const Fabric& fabric, FunctionRef<Awaited()> describe)
-        : fabric_(fabric),
+    Waiter(const Self& self, FunctionRef<Awaited()> describe)
+        : self_(self),
           describe_(describe),
-          backoff_(fabric.paths.transport != nullptr ? network_look_cost : 1) {
+          backoff_(self.paths.transport != nullptr ? network_look_cost : 1) {
         if (timed) [[unlikely]] {
             time_waited -= Backoff::Clock::now().time_since_epoch();
         }
@@ -30,13 +30,13 @@ public:
             time_waited += Backoff::Clock::now().time_since_epoch();
         }
         if (posted_) [[unlikely]] {
-            fabric_.board.end_wait();
+            self_.board.end_wait();
         }
     }
 
     void pause() {
         if (backoff_.sleeping()) return doze();
-        if (fabric_.paths.transport != nullptr && serve()) return;
+        if (self_.paths.transport != nullptr && serve()) return;
         backoff_.pause();
     }
 
@@ -44,7 +44,7 @@ private:
     bool serve();
     void doze();
 
-    const Fabric& fabric_;
+    const Self& self_;
     FunctionRef<Awaited()> describe_;
     Backoff backoff_;
     bool posted_ = false;
@@ -53,24 +53,23 @@ private:
 
 // `describe` is only called if the wait grows long.
 template <class Condition, class Describe>
-[[gnu::always_inline]] inline void wait_until(const Fabric& fabric, Condition done,
-                                              Describe describe) {
+[[gnu::always_inline]] inline void wait_until(const Self& self, Condition done, Describe describe) {
     if (done()) return;
     // Most waits on one host end within a few cache-line transfers. Seeing that promptly lets a PE
     // write its next step while it still has the line.
-    if (fabric.paths.transport == nullptr && !Backoff::crowded() && !Waiter::timed) {
+    if (self.paths.transport == nullptr && !Backoff::crowded() && !Waiter::timed) {
         for (int look = 0; look < 64; ++look) {
             cpu_relax();
             if (done()) return;
         }
     }
-    Waiter waiter(fabric, describe);
+    Waiter waiter(self, describe);
     do {
         waiter.pause();
     } while (!done());
 }
 
 // For a test that failed: the program is probably polling, so help what it polls for along.
-void after_failed_test(const Fabric& fabric);
+void after_failed_test(const Self& self);
 
 }  // namespace isomer::core

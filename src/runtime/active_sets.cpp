@@ -12,12 +12,12 @@ namespace {
 // child and one for its parent. Values travel plus one, and are cleared as they are read.
 class PsyncTree {
 public:
-    PsyncTree(const core::Fabric& fabric, core::Triplet members, spml::Location psync)
-        : fabric_(fabric),
-          route_(fabric.paths, spml::ChannelUse::urgent),
+    PsyncTree(const core::Self& self, core::Triplet members, spml::Location psync)
+        : self_(self),
+          route_(self.paths, spml::ChannelUse::urgent),
           members_(members),
           psync_(psync),
-          rank_(members.index_of(fabric.my_pe)) {}
+          rank_(members.index_of(self.my_pe)) {}
 
     std::uint64_t highest(std::uint64_t value) {
         const int children = std::clamp(members_.size - child(0), 0, 2);
@@ -43,9 +43,9 @@ private:
     }
 
     std::uint64_t receive(int word) {
-        auto* value = reinterpret_cast<std::uint64_t*>(fabric_.space.address_of(psync_)) + word;
+        auto* value = reinterpret_cast<std::uint64_t*>(self_.segments.address_of(psync_)) + word;
         core::wait_until(
-            fabric_, [&] { return __atomic_load_n(value, __ATOMIC_ACQUIRE) != 0; },
+            self_, [&] { return __atomic_load_n(value, __ATOMIC_ACQUIRE) != 0; },
             [&] {
                 const int sender = word == from_parent ? (rank_ - 1) / 2 : child(word);
                 const void* psync = value - word;
@@ -57,7 +57,7 @@ private:
         return __atomic_exchange_n(value, 0, __ATOMIC_ACQ_REL) - 1;
     }
 
-    const core::Fabric& fabric_;
+    const core::Self& self_;
     spml::Route route_;
     core::Triplet members_;
     spml::Location psync_;
@@ -69,7 +69,7 @@ private:
 // Sets are kept while there are slots. After that a set takes one for each call.
 void ActiveSets::run_on_new_group(core::Triplet members, spml::Location psync,
                                   FunctionRef<void(coll::Group&)> collective) {
-    PsyncTree tree(world_.fabric(), members, psync);
+    PsyncTree tree(world_.self(), members, psync);
     const auto highest = [&](std::uint64_t value) { return tree.highest(value); };
     std::optional<coll::Slot> slot = slots_.agree(coll::kept_set_slots, true, highest);
     const bool keep = slot.has_value();
@@ -79,7 +79,7 @@ void ActiveSets::run_on_new_group(core::Triplet members, spml::Location psync,
              coll::passing_set_slots.end - coll::passing_set_slots.first);
     }
 
-    auto group = std::make_unique<coll::Group>(world_.fabric(), core::Numbering(members), *slot);
+    auto group = std::make_unique<coll::Group>(world_.self(), core::Numbering(members), *slot);
     group->sync();  // Everyone's pSync is clear again, even if the collective has nothing to do.
     collective(*group);
     if (!keep) return slots_.release(group->close());

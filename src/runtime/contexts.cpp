@@ -12,8 +12,8 @@ constexpr std::size_t quarantine = 256;
 
 }  // namespace
 
-Contexts::Contexts(const core::Fabric& fabric, const Team& world) : fabric_(fabric) {
-    default_.open(fabric, world.handle, world.group.members(), 0);
+Contexts::Contexts(const core::Self& self, const Team& world) : self_(self) {
+    default_.open(self, world.handle, world.group.members(), 0);
 }
 
 bool Contexts::is_handle(shmem_ctx_t handle) {
@@ -27,7 +27,7 @@ shmem_ctx_t Contexts::create(const Team& team, long options) {
     if (closed_.size() <= quarantine) closed_.push_front(&all_.emplace_back());
     core::Context* context = closed_.front();
     closed_.pop_front();
-    context->open(fabric_, team.handle, team.group.members(), options);
+    context->open(self_, team.handle, team.group.members(), options);
     return context;
 }
 

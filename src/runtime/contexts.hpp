@@ -11,7 +11,7 @@ namespace isomer::runtime {
 
 class Contexts {
 public:
-    Contexts(const core::Fabric& fabric, const Team& world);
+    Contexts(const core::Self& self, const Team& world);
 
     core::Context& default_context() { return default_; }
 
@@ -34,7 +34,7 @@ private:
     [[noreturn]] static void reject(shmem_ctx_t handle);
 
     core::Context default_;
-    const core::Fabric& fabric_;
+    const core::Self& self_;
     std::mutex mutex_;
     std::deque<core::Context> all_;
     std::deque<core::Context*> closed_;

@@ -13,16 +13,14 @@ constexpr coll::Slot departure_slot = {coll::predefined_slots.end - 1};
 class DepartureWatch {
 public:
     explicit DepartureWatch(Job& job)
-        : job_(job),
-          route_(job.fabric.paths, spml::ChannelUse::shared),
-          earlier_(job.fabric.n_pes) {}
+        : job_(job), route_(job.self.paths, spml::ChannelUse::shared), earlier_(job.self.n_pes) {}
 
     void look() {
         bool all_stuck = true;
         std::optional<int> waiter;
         // Downwards first: whoever finds a lower departed PE leaves the rest of the scan to it.
-        for (int step = 1; step < job_.fabric.n_pes; ++step) {
-            const int me = job_.fabric.my_pe;
+        for (int step = 1; step < job_.self.n_pes; ++step) {
+            const int me = job_.self.my_pe;
             const int pe = step <= me ? me - step : step;
             const core::Status status = core::Board::read(route_, pe);
             if (status.departed && pe < me) return;
@@ -65,21 +63,21 @@ void depart(Job& job) {
         if (!watch) watch.emplace(job);
         watch->look();
     });
-    coll::Group everyone(job.fabric, job.world().members(), departure_slot);
+    coll::Group everyone(job.self, job.world().members(), departure_slot);
     everyone.close();
 }
 
 void flush_other_pes(Job& job) {
     job.launcher.request_flush();
     const std::vector<int>& host_of = job.roster.host_of;
-    for (int pe = 0; pe < job.fabric.n_pes; ++pe) {
-        if (host_of[pe] == pe && host_of[job.fabric.my_pe] != pe)
-            job.fabric.paths.transport->request_flush(pe);
+    for (int pe = 0; pe < job.self.n_pes; ++pe) {
+        if (host_of[pe] == pe && host_of[job.self.my_pe] != pe)
+            job.self.paths.transport->request_flush(pe);
     }
-    spml::Route route(job.fabric.paths, spml::ChannelUse::shared);
+    spml::Route route(job.self.paths, spml::ChannelUse::shared);
     const auto deadline = std::chrono::steady_clock::now() + 300ms;
-    for (int pe = 0; pe < job.fabric.n_pes; ++pe) {
-        while (pe != job.fabric.my_pe && !core::Board::read(route, pe).flushed) {
+    for (int pe = 0; pe < job.self.n_pes; ++pe) {
+        while (pe != job.self.my_pe && !core::Board::read(route, pe).flushed) {
             if (std::chrono::steady_clock::now() > deadline) return;
             std::this_thread::sleep_for(1ms);
         }

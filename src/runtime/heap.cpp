@@ -17,11 +17,11 @@ constexpr unsigned long never_written = 0xa5a5a5a5a5a5a5a5;
 
 }  // namespace
 
-Heap::Heap(memheap::Space& space, coll::Group& world, std::optional<std::size_t> fixed_size,
-           std::size_t host_pes, bool guarded)
-    : space_(space),
+Heap::Heap(memheap::SegmentTable& segments, coll::Group& world,
+           std::optional<std::size_t> fixed_size, std::size_t host_pes, bool guarded)
+    : segments_(segments),
       world_(world),
-      limit_(align_up(fixed_size.value_or(space.layout().heap_reserve), Allocator::granule)),
+      limit_(align_up(fixed_size.value_or(segments.layout().heap_reserve), Allocator::granule)),
       host_pes_(host_pes),
       guarded_(guarded) {}
 
@@ -54,14 +54,14 @@ void* Heap::reallocate(void* block, std::size_t size) {
 }
 
 void* Heap::place(std::size_t size, std::size_t alignment) {
-    if (size > limit_ || alignment > memheap::Space::heap_alignment) return nullptr;
+    if (size > limit_ || alignment > memheap::SegmentTable::heap_alignment) return nullptr;
     alignment = std::max(alignment, Allocator::granule);
     std::size_t offset = allocator_.allocate(size, alignment);
     if (offset == Allocator::no_room && grow_to(allocator_.capacity_for(size, alignment))) {
         offset = allocator_.allocate(size, alignment);
     }
     if (offset == Allocator::no_room) return nullptr;
-    return space_.address_of({memheap::heap_segment, offset});
+    return segments_.address_of({memheap::heap_segment, offset});
 }
 
 void* Heap::resize(void* block, std::size_t size) {
@@ -72,12 +72,12 @@ void* Heap::resize(void* block, std::size_t size) {
         (allocator_.is_last(offset) && grow_to(offset + align_up(size, Allocator::granule)) &&
          allocator_.resize(offset, size))) {
         const std::size_t new_size = size_of(block);
-        if (new_size < old_size) space_.retire(offset + new_size, old_size - new_size);
+        if (new_size < old_size) segments_.retire(offset + new_size, old_size - new_size);
         return block;
     }
     void* moved = place(size, 1);
     if (moved == nullptr) return nullptr;
-    space_.copy(offset_of(moved), offset, old_size);
+    segments_.copy(offset_of(moved), offset, old_size);
     release(block);
     retire(block, old_size);
     return moved;
@@ -110,7 +110,7 @@ std::size_t Heap::size_of(const void* block) const {
 
 std::size_t Heap::offset_of(const void* block) const {
     return reinterpret_cast<std::uintptr_t>(block) -
-           reinterpret_cast<std::uintptr_t>(space_.segment(memheap::heap_segment).start);
+           reinterpret_cast<std::uintptr_t>(segments_.segment(memheap::heap_segment).start);
 }
 
 // Growing by half at a time keeps the number of registrations logarithmic.
@@ -122,16 +122,16 @@ bool Heap::grow_to(std::size_t needed) {
     if (lowest_offer < needed) return false;
 
     allocator_.grow(lowest_offer);
-    space_.commit_heap(lowest_offer);
-    if (spml::Transport* transport = world_.fabric().paths.transport) transport->heap_grew();
+    segments_.commit_heap(lowest_offer);
+    if (spml::Transport* transport = world_.self().paths.transport) transport->heap_grew();
     return true;
 }
 
 // The size at which every PE on this host could touch all of its heap.
 std::size_t Heap::affordable_size() const {
-    std::size_t resident = space_.file().resident_bytes();
-    space_.file().for_each_touched(
-        0, space_.layout().heap_offset(),
+    std::size_t resident = segments_.file().resident_bytes();
+    segments_.file().for_each_touched(
+        0, segments_.layout().heap_offset(),
         [&](std::size_t, std::size_t size) { resident -= std::min(resident, size); });
     // A sixteenth is left for page tables and for the program's other memory.
     return resident + memheap::available_memory() / 16 * 15 / host_pes_;

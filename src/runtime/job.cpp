@@ -29,7 +29,7 @@ Settings with_room_for_guards(Settings settings) {
 }
 
 void announce(const Job& job) {
-    if (job.fabric.my_pe == 0) {
+    if (job.self.my_pe == 0) {
         for (const std::string& warning : misspelt_settings(environ)) {
             fmt::print(stderr, "isomer: {}\n", warning);
         }
@@ -42,7 +42,7 @@ void announce(const Job& job) {
     }
     if (!job.settings.debug) return;
     for (const std::string& line : job.wiring.explain()) {
-        fmt::print(stderr, "isomer: PE {}: {}\n", job.fabric.my_pe, line);
+        fmt::print(stderr, "isomer: PE {}: {}\n", job.self.my_pe, line);
     }
 }
 
@@ -52,28 +52,28 @@ Job::Job(Settings job_settings, bootstrap::Launcher& job_launcher, int thread_le
     : settings(with_room_for_guards(std::move(job_settings))),
       launcher(job_launcher),
       roster(settings, launcher, thread_level),
-      space(memheap::StaticData::instance(), roster.layout),
-      wiring(settings, launcher, roster, space),
-      board(space, wiring.paths().transport),
-      fabric{launcher.my_pe(),
-             launcher.n_pes(),
-             space,
-             wiring.paths(),
-             wiring.island_of(),
-             wiring.segments_with_cpu_atomics(),
-             board},
-      teams(fabric, slots,
-            pes_where(fabric.n_pes, [&](int pe) { return wiring.mapped().reaches_heap_of(pe); }),
-            pes_where(fabric.n_pes, [&](int pe) { return roster.host_of[pe] == pe; })),
+      segments(memheap::StaticData::instance(), roster.layout),
+      wiring(settings, launcher, roster, segments),
+      board(segments, wiring.paths().transport),
+      self{launcher.my_pe(),
+           launcher.n_pes(),
+           segments,
+           wiring.paths(),
+           wiring.island_of(),
+           wiring.segments_with_cpu_atomics(),
+           board},
+      teams(self, slots,
+            pes_where(self.n_pes, [&](int pe) { return wiring.mapped().reaches_heap_of(pe); }),
+            pes_where(self.n_pes, [&](int pe) { return roster.host_of[pe] == pe; })),
       active_sets(slots, world(), roster.concurrent_threads),
-      heap(space, world(), settings.symmetric_size, launcher.host_pes().size(), settings.check),
-      contexts(fabric, teams.world()),
-      lock_route(fabric.paths, spml::ChannelUse::urgent) {
+      heap(segments, world(), settings.symmetric_size, launcher.host_pes().size(), settings.check),
+      contexts(self, teams.world()),
+      lock_route(self.paths, spml::ChannelUse::urgent) {
     using Company = Backoff::Company;
     Backoff::set_company(roster.crowded              ? Company::crowd
                          : roster.concurrent_threads ? Company::threads
                                                      : Company::none);
-    memheap::prefer_local_node(space);
+    memheap::prefer_local_node(segments);
     announce(*this);
     // Also joins the hosts, so that the link timeout watches a connection to each.
     world().sync();
@@ -83,8 +83,8 @@ void Job::disconnect() {
     lock_route.complete();
     launcher.set_finalized(true);
     // Either way no PE is still reading another's memory when that is released.
-    if (fabric.paths.transport != nullptr) {
-        fabric.paths.transport->shut_down();
+    if (self.paths.transport != nullptr) {
+        self.paths.transport->shut_down();
     } else {
         launcher.barrier();
     }

@@ -31,10 +31,10 @@ struct Job {
     Settings settings;
     bootstrap::Launcher& launcher;
     Roster roster;
-    memheap::Space space;
+    memheap::SegmentTable segments;
     Wiring wiring;
     core::Board board;
-    core::Fabric fabric;
+    core::Self self;
     coll::SlotPool slots;
     Teams teams;
     ActiveSets active_sets;

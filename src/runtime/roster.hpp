@@ -6,7 +6,7 @@
 
 #include "base/settings.hpp"
 #include "bootstrap/launcher.hpp"
-#include "memheap/space.hpp"
+#include "memheap/segment_table.hpp"
 
 namespace isomer::runtime {
 

@@ -6,14 +6,14 @@ namespace isomer::runtime {
 
 using core::Numbering;
 
-Teams::Teams(const core::Fabric& fabric, coll::SlotPool& slots, std::vector<int> shared,
+Teams::Teams(const core::Self& self, coll::SlotPool& slots, std::vector<int> shared,
              std::vector<int> leaders)
-    : fabric_(fabric), slots_(slots), teams_(coll::team_slots.end) {
+    : self_(self), slots_(slots), teams_(coll::team_slots.end) {
     const auto predefine = [&](shmem_team_t handle, const Numbering& members) {
-        if (members.rank_of(fabric.my_pe) < 0) return;
+        if (members.rank_of(self.my_pe) < 0) return;
         add(members, {static_cast<int>(slot_of(handle))}, {}, 0);
     };
-    predefine(SHMEM_TEAM_WORLD, Numbering({0, 1, fabric.n_pes}));
+    predefine(SHMEM_TEAM_WORLD, Numbering({0, 1, self.n_pes}));
     predefine(SHMEM_TEAM_SHARED, Numbering::of(std::move(shared)));
     predefine(SHMEMX_TEAM_HOST_LEADERS, Numbering::of(std::move(leaders)));
 }
@@ -45,7 +45,7 @@ bool Teams::is_predefined(const Team& team) {
 shmem_team_t Teams::add(const Numbering& members, coll::Slot slot, shmem_team_config_t config,
                         std::uintptr_t serial) {
     auto* handle = reinterpret_cast<shmem_team_t>(serial << slot_bits | (slot.number + 1U));
-    teams_[slot.number] = std::make_unique<Team>(fabric_, members, slot, handle, config);
+    teams_[slot.number] = std::make_unique<Team>(self_, members, slot, handle, config);
     return handle;
 }
 

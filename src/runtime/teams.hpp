@@ -13,9 +13,9 @@
 namespace isomer::runtime {
 
 struct Team {
-    Team(const core::Fabric& fabric, const core::Numbering& members, coll::Slot slot,
+    Team(const core::Self& self, const core::Numbering& members, coll::Slot slot,
          shmem_team_t team_handle, shmem_team_config_t team_config)
-        : group(fabric, members, slot), handle(team_handle), config(team_config) {}
+        : group(self, members, slot), handle(team_handle), config(team_config) {}
 
     coll::Group group;
     shmem_team_t handle;
@@ -25,7 +25,7 @@ struct Team {
 class Teams {
 public:
     // `shared` are the PEs that shmem_ptr reaches, and `leaders` the lowest PE of each host.
-    Teams(const core::Fabric& fabric, coll::SlotPool& slots, std::vector<int> shared,
+    Teams(const core::Self& self, coll::SlotPool& slots, std::vector<int> shared,
           std::vector<int> leaders);
 
     Team& world() const { return *teams_[0]; }
@@ -60,7 +60,7 @@ private:
                      std::uintptr_t serial);
     [[noreturn]] void reject(shmem_team_t handle) const;
 
-    const core::Fabric& fabric_;
+    const core::Self& self_;
     coll::SlotPool& slots_;
     std::vector<std::unique_ptr<Team>> teams_;  // By slot.
     std::atomic<std::uintptr_t> serials_ = 0;

@@ -11,27 +11,27 @@
 namespace isomer::runtime {
 
 Wiring::Wiring(const Settings& settings, bootstrap::Launcher& launcher, const Roster& roster,
-               memheap::Space& space)
+               memheap::SegmentTable& segments)
     : settings_(settings),
       roster_(roster),
       my_pe_(launcher.my_pe()),
-      nobody_(space, launcher.n_pes()),
+      nobody_(segments, launcher.n_pes()),
       only_me_(nobody_),
       mapped_(nobody_),
       island_of_(roster.host_of) {
     only_me_.add_self(my_pe_);
     mapped_.add_self(my_pe_);
-    map_neighbours(launcher, space.layout());
+    map_neighbours(launcher, segments.layout());
     if (!settings.shortcut) std::iota(island_of_.begin(), island_of_.end(), 0);
 
     const bool one_island = std::ranges::count(island_of_, 0) == launcher.n_pes();
     const bool device_atomics = settings.atomics == AtomicsMode::device;
     if (one_island && !device_atomics) {
         segments_with_cpu_atomics_ =
-            roster.variables_shared ? space.segment_count() : memheap::first_static_segment;
+            roster.variables_shared ? segments.segment_count() : memheap::first_static_segment;
     }
-    if (segments_with_cpu_atomics_ < space.segment_count()) {
-        transport_ = spml::net::open_network(settings, launcher, space);
+    if (segments_with_cpu_atomics_ < segments.segment_count()) {
+        transport_ = spml::net::open_network(settings, launcher, segments);
     }
     const spml::PeerMap* direct = settings.shortcut ? &mapped_ : &only_me_;
     paths_ = {direct, device_atomics ? &nobody_ : direct, transport_.get()};

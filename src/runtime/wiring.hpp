@@ -16,7 +16,7 @@ class Wiring {
 public:
     // Collective.
     Wiring(const Settings& settings, bootstrap::Launcher& launcher, const Roster& roster,
-           memheap::Space& space);
+           memheap::SegmentTable& segments);
 
     spml::Paths paths() const { return paths_; }
     std::span<const int> island_of() const { return island_of_; }

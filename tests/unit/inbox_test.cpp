@@ -18,7 +18,7 @@ Location heap_at(std::size_t offset) { return {memheap::heap_segment, offset}; }
 // One PE's receiving end, and hand-made packets for it.
 class Receiving {
 public:
-    Receiving() { space_.commit_heap(heap_size); }
+    Receiving() { segments_.commit_heap(heap_size); }
 
     template <class... Parts>
     std::vector<std::byte> packet(const Parts&... parts) {
@@ -30,16 +30,16 @@ public:
     }
     void deliver(Bytes message) { inbox_.accept(stream, message); }
     std::uint64_t word(std::size_t offset) const {
-        return Reader({space_.address_of(heap_at(offset)), 8}).read<std::uint64_t>();
+        return Reader({segments_.address_of(heap_at(offset)), 8}).read<std::uint64_t>();
     }
 
     Stream stream;
 
 private:
-    memheap::Space space_{memheap::StaticData::instance(),
-                          {memheap::StaticData::instance().size(), 64 * KiB, 2 * MiB}};
+    memheap::SegmentTable segments_{memheap::StaticData::instance(),
+                                    {memheap::StaticData::instance().size(), 64 * KiB, 2 * MiB}};
     Outbox outbox_{0, 2, 0};
-    Inbox inbox_{space_, outbox_, [] {}};
+    Inbox inbox_{segments_, outbox_, [] {}};
     std::uint64_t position_ = 0;
 };
 

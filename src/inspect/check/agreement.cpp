@@ -38,13 +38,13 @@ Addresses addresses_of(const Collective& call, const long* psync) {
 }
 
 std::uint64_t fingerprint(const Collective& call, const Addresses& addresses,
-                          const memheap::Space& space) {
+                          const memheap::SegmentTable& segments) {
     const std::hash<std::string_view> hash;
     std::array<std::uint64_t, 7> words = {hash(without_synonyms(core::current_call.routine))};
     auto* next = words.begin() + 1;
     for (const Collective::Argument& argument : call.arguments) *next++ = argument.value;
     for (const Area& area : addresses) {
-        const auto location = area.name != nullptr ? space.locate(area.start, 0) : std::nullopt;
+        const auto location = area.name != nullptr ? segments.locate(area.start, 0) : std::nullopt;
         *next++ = location ? location->bits() : UINT64_MAX;
     }
     return hash({reinterpret_cast<const char*>(words.data()), sizeof words});
@@ -87,7 +87,7 @@ std::string description(const Collective& call, const Addresses& addresses,
 
 void require_agreement(const Collective& call, const long* psync, const Objects& objects) {
     const Addresses addresses = addresses_of(call, psync);
-    const std::uint64_t mine = fingerprint(call, addresses, objects.space());
+    const std::uint64_t mine = fingerprint(call, addresses, objects.segments());
     std::array<std::uint64_t, 2> highest = {mine, ~mine};
     call.group.combine(highest.data(), highest.data(), sizeof highest,
                        coll::reduction<std::uint64_t>(coll::Operator::max).fold());

@@ -32,7 +32,7 @@ void require_clear(const long* psync, int first_word) {
 class Checker final : public Observer {
 public:
     explicit Checker(runtime::Job& job)
-        : job_(job), objects_(job.space), stalls_({job, objects_, threads_, locks_}) {}
+        : job_(job), objects_(job.segments), stalls_({job, objects_, threads_, locks_}) {}
 
     void enter(const core::Call& call) override { threads_.mine().enter(call); }
     void leave(const core::Call& /*call*/) override { threads_.mine().leave(); }
@@ -161,7 +161,7 @@ private:
                              shape.count, shape.source_stride};
         use_memory(dest);
         use_memory(source);
-        if (transfer.pe == job_.fabric.my_pe) require_same_or_apart(dest, source);
+        if (transfer.pe == job_.self.my_pe) require_same_or_apart(dest, source);
     }
 
     runtime::Job& job_;

@@ -32,9 +32,9 @@ Span Span::of(const Area& area) {
     return {number(area.start) + reach, area.block - reach};
 }
 
-Objects::Objects(const memheap::Space& space)
-    : space_(space),
-      heap_{number(space.segment(memheap::heap_segment).start), space.layout().heap_reserve},
+Objects::Objects(const memheap::SegmentTable& segments)
+    : segments_(segments),
+      heap_{number(segments.segment(memheap::heap_segment).start), segments.layout().heap_reserve},
       variables_(variables_around(reinterpret_cast<const void*>(getauxval(AT_ENTRY)))) {
     if (variables_.empty()) return;
     statics_.start = variables_.front().start;
@@ -147,7 +147,7 @@ std::string Objects::name_of(const void* address) const {
         return within(block->span.start, fmt::format("block {} (from {})", block->number,
                                                      locate_call(block->allocated.caller).place()));
     }
-    const auto location = space_.locate(address, 0);
+    const auto location = segments_.locate(address, 0);
     if (!location) return fmt::format("{} (not symmetric)", address);
     return fmt::format("byte {} of {}", location->offset(),
                        heap_.holds(number(address)) ? "the heap" : "the static data");

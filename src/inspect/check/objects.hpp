@@ -33,7 +33,7 @@ public:
         std::size_t next = 0;
     };
 
-    explicit Objects(const memheap::Space& space);
+    explicit Objects(const memheap::SegmentTable& segments);
 
     // These two record the current call.
     void add(const void* block, std::size_t size);
@@ -56,7 +56,7 @@ public:
 
     // Words that mean the same on every PE, as addresses do not: "&flag", "byte 8 of table".
     std::string name_of(const void* address) const;
-    const memheap::Space& space() const { return space_; }
+    const memheap::SegmentTable& segments() const { return segments_; }
 
 private:
     struct Block {
@@ -73,7 +73,7 @@ private:
     const Block* nearest_block(std::uintptr_t address) const;
     const Variable* variable_at(std::uintptr_t address) const;
 
-    const memheap::Space& space_;
+    const memheap::SegmentTable& segments_;
     Span heap_;
     std::vector<Variable> variables_;
     Span statics_;

@@ -36,11 +36,11 @@ constexpr spml::Location answer = core::Board::margin + offsetof(Inquiry, answer
 
 StallWatch::StallWatch(const Witnesses& witnesses)
     : witnesses_(witnesses),
-      fabric_(witnesses.job.fabric),
+      self_(witnesses.job.self),
       watcher_(look_interval, [this] { look(); }) {}
 
 void StallWatch::look() {
-    if (fabric_.my_pe != 0) return answer_if_asked();
+    if (self_.my_pe != 0) return answer_if_asked();
     const std::chrono::duration<double> limit = witnesses_.job.settings.check_timeout;
     if (limit > 0s && Clock::now() - load_time >= limit) {
         bootstrap::abort_job(fmt::format("the job reached its time limit of {:g} s{}",
@@ -54,7 +54,7 @@ void StallWatch::look() {
 
 bool StallWatch::is_deadlocked() {
     std::vector<core::Status> now;
-    for (int pe = 0; pe < fabric_.n_pes; ++pe) {
+    for (int pe = 0; pe < self_.n_pes; ++pe) {
         now.push_back(core::Board::read(route(), pe));
         if (now[pe].stuck && (earlier_.empty() || earlier_[pe].epoch == now[pe].epoch)) continue;
         earlier_.clear();
@@ -69,7 +69,7 @@ bool StallWatch::is_deadlocked() {
 }
 
 void StallWatch::answer_if_asked() {
-    auto& inquiry = *reinterpret_cast<Inquiry*>(fabric_.space.address_of(core::Board::margin));
+    auto& inquiry = *reinterpret_cast<Inquiry*>(self_.segments.address_of(core::Board::margin));
     if (__atomic_load_n(&inquiry.asked, __ATOMIC_ACQUIRE) == inquiry.answered) return;
     inquiry.answer = my_whereabouts(witnesses_);
     __atomic_store_n(&inquiry.answered, 1, __ATOMIC_RELEASE);
@@ -77,13 +77,13 @@ void StallWatch::answer_if_asked() {
 
 std::string StallWatch::ask_everyone() {
     const std::uint64_t yes = 1;
-    for (int pe = 1; pe < fabric_.n_pes; ++pe) route().put({pe, asked}, &yes, sizeof yes);
+    for (int pe = 1; pe < self_.n_pes; ++pe) route().put({pe, asked}, &yes, sizeof yes);
     route().quiet();
     const Clock::time_point deadline = Clock::now() + time_to_answer;
 
-    std::vector<Whereabouts> all(fabric_.n_pes);
+    std::vector<Whereabouts> all(self_.n_pes);
     all[0] = my_whereabouts(witnesses_);
-    for (int pe = 1; pe < fabric_.n_pes; ++pe) {
+    for (int pe = 1; pe < self_.n_pes; ++pe) {
         const auto has_answered = [&] {
             std::uint64_t flag = 0;
             route().get(&flag, {pe, answered}, sizeof flag);
@@ -97,7 +97,7 @@ std::string StallWatch::ask_everyone() {
 }
 
 spml::Route& StallWatch::route() {
-    if (!route_) route_.emplace(fabric_.paths, spml::ChannelUse::shared);
+    if (!route_) route_.emplace(self_.paths, spml::ChannelUse::shared);
     return *route_;
 }
 

@@ -21,7 +21,7 @@ private:
     spml::Route& route();
 
     Witnesses witnesses_;
-    const core::Fabric& fabric_;
+    const core::Self& self_;
     std::optional<spml::Route> route_;
     std::vector<core::Status> earlier_;  // Empty unless every PE was stuck.
     int stuck_rounds_ = 0;

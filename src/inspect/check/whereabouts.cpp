@@ -35,7 +35,7 @@ Activity waiting(const core::PostedWait& wait, const Objects& objects) {
     }
     Activity activity = doing(wait.call.routine != nullptr ? describe(wait.call) : "exit", what);
     activity.meeting = awaited.meeting;
-    if (awaited.is_lock) activity.lock = objects.space().locate(awaited.object, 0);
+    if (awaited.is_lock) activity.lock = objects.segments().locate(awaited.object, 0);
     return activity;
 }
 
@@ -101,7 +101,7 @@ Whereabouts my_whereabouts(const Witnesses& witnesses) {
         if (listed == mine.locks.size()) break;
         Whereabouts::HeldLock& entry = mine.locks[listed++];
         entry.place = field<sizeof entry.place>(locate_call(call.caller).place());
-        entry.lock = witnesses.job.space.locate(lock, 0).value_or(spml::Location());
+        entry.lock = witnesses.job.segments.locate(lock, 0).value_or(spml::Location());
     }
     return mine;
 }

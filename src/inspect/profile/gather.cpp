@@ -7,7 +7,7 @@ namespace isomer::inspect::profile {
 // The heap may be full, or have no size at all. The slots of split teams are always there, and
 // nothing reads them again, so the bytes pass through those: a length, and then a piece.
 std::vector<std::string> gather(coll::Group& world, std::string_view mine) {
-    const coll::SlotLayout layout(world.fabric().n_pes);
+    const coll::SlotLayout layout(world.self().n_pes);
     const spml::Location length_field = layout.cell(coll::team_slots.first, 0);
     const spml::Location window = length_field + sizeof(std::size_t);
     const std::size_t capacity =

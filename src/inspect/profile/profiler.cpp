@@ -57,7 +57,7 @@ public:
         recorder_.set_enabled(false);
         core::Waiter::timed = false;
         job_.world().sync();  // Naming the sites takes CPU time from PEs that are still timed.
-        std::vector<std::string> records = gather(job_.world(), recorder_.snapshot().packed());
+        std::vector<std::string> records = gather(job_.world(), recorder_.snapshot().serialized());
         if (folder_ != nullptr) publish({std::move(records), job_.roster.host_of}, *folder_);
     }
 
@@ -73,9 +73,9 @@ private:
 // last finalize may come after static destructors.
 std::unique_ptr<Observer> make_profiler(runtime::Job& job) {
     static const Folder* const folder =
-        job.fabric.my_pe == 0 ? open_folder(job.settings.profile) : nullptr;
+        job.self.my_pe == 0 ? open_folder(job.settings.profile) : nullptr;
     job.world().sync();
-    static auto* const recorder = new Recorder(job.fabric.n_pes);
+    static auto* const recorder = new Recorder(job.self.n_pes);
     return std::make_unique<Profiler>(job, *recorder, folder);
 }
 

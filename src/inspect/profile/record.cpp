@@ -50,7 +50,7 @@ struct Reader {
 
 }  // namespace
 
-std::string Record::packed() const {
+std::string Record::serialized() const {
     Writer writer;
     transfer_fields(writer, *this);
     return std::move(writer.output);

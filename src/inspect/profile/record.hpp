@@ -88,7 +88,7 @@ struct Record {
     std::vector<Traffic> traffic;  // By column of the heat map.
     std::vector<Event> events;
 
-    std::string packed() const;
+    std::string serialized() const;
     static Record unpack(std::string_view bytes);
 };
 

@@ -21,7 +21,7 @@ struct Running {
 [[gnu::tls_model("initial-exec")]] thread_local Running running = {};
 
 spml::Location allocate_memory(Job& job) {
-    const std::size_t size = arrivals_size + Rings::memory_size(job.fabric.n_pes);
+    const std::size_t size = arrivals_size + Rings::memory_size(job.self.n_pes);
     void* block = job.heap.allocate(size, cache_line);
     if (block == nullptr) {
         fail(
@@ -29,8 +29,8 @@ spml::Location allocate_memory(Job& job) {
             "SHMEM_SYMMETRIC_SIZE",
             format_size(size));
     }
-    job.heap.zero(block, arrivals_size + Rings::counters_size(job.fabric.n_pes));
-    return *job.space.locate(block, size);
+    job.heap.zero(block, arrivals_size + Rings::counters_size(job.self.n_pes));
+    return *job.segments.locate(block, size);
 }
 
 core::Awaited polling_by(std::string_view who) {
@@ -43,8 +43,8 @@ Messages::Messages(Job& job, const int& thread_level)
     : job_(job),
       thread_level_(thread_level),
       arrivals_(allocate_memory(job)),
-      rings_(job.fabric, arrivals_ + arrivals_size),
-      unprobed_(job.fabric.n_pes) {}
+      rings_(job.self, arrivals_ + arrivals_size),
+      unprobed_(job.self.n_pes) {}
 
 int Messages::add_handler(shmemx_am_handler_t handler) {
     Lock lock = enter();
@@ -87,8 +87,8 @@ std::size_t Messages::poll() {
     lock = {};
     // Either way, requests and replies that were held back leave now.
     if (count == 0) {
-        core::after_failed_test(job_.fabric);
-    } else if (spml::Transport* transport = job_.fabric.paths.transport) {
+        core::after_failed_test(job_.self);
+    } else if (spml::Transport* transport = job_.self.paths.transport) {
         transport->poll();
     }
     return count;
@@ -164,7 +164,7 @@ inline void Messages::run_handler(int pe, Lane lane, FrameHeader header, std::by
     if (header.kind() == FrameKind::delivered) {
         Delivery delivery;
         std::memcpy(&delivery, frame + header.body_offset(), sizeof delivery);
-        message.payload = job_.space.address_of(delivery.dest);
+        message.payload = job_.segments.address_of(delivery.dest);
         message.size = delivery.size;
     } else if (header.body_size() > 0) {
         message.payload = frame + header.body_offset();
@@ -176,7 +176,7 @@ inline void Messages::run_handler(int pe, Lane lane, FrameHeader header, std::by
 }
 
 void Messages::await_own_requests(Lock& lock) {
-    for (int pe = 0; pe < job_.fabric.n_pes; ++pe) {
+    for (int pe = 0; pe < job_.self.n_pes; ++pe) {
         if (std::exchange(unprobed_[pe], 0) == 0) continue;
         await_room(lock, pe, probe.header.frame_size());
         send(pe, Lane::requests, probe);
@@ -189,14 +189,14 @@ void Messages::await_own_requests(Lock& lock) {
 
 // A dissemination barrier that serves while it waits.
 void Messages::await_other_pes(Lock& lock) {
-    const int me = job_.fabric.my_pe;
-    const int n_pes = job_.fabric.n_pes;
+    const int me = job_.self.my_pe;
+    const int n_pes = job_.self.n_pes;
     ++quiets_;
     spml::Location arrival = arrivals_;
     for (int distance = 1; distance < n_pes; distance *= 2, arrival = arrival + sizeof quiets_) {
         rings_.route().atomic({(me + distance) % n_pes, arrival},
                               {spml::AtomicOp::set, sizeof quiets_, quiets_});
-        const auto* heard = reinterpret_cast<std::uint64_t*>(job_.space.address_of(arrival));
+        const auto* heard = reinterpret_cast<std::uint64_t*>(job_.segments.address_of(arrival));
         serve_until(
             lock, [&] { return __atomic_load_n(heard, __ATOMIC_ACQUIRE) >= quiets_; },
             [] { return core::Awaited{"every PE to call it"}; });
@@ -217,7 +217,7 @@ void Messages::serve_until(Lock& lock, Condition done, Describe describe) {
             lock = {};
             return false;
         };
-        core::wait_until(job_.fabric, look, describe);
+        core::wait_until(job_.self, look, describe);
     }
 }
 

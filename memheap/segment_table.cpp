@@ -1,4 +1,4 @@
-#include "memheap/space.hpp"
+#include "memheap/segment_table.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -33,7 +33,7 @@ std::size_t largest_heap_reserve(Layout wanted, std::size_t host_pes) {
     const auto fits = [&] {
         const std::size_t needed = (wanted.file_size() + wanted.heap_reserve) * host_pes;
         return wanted.file_size() <= BackingFile::size_limit() && needed <= address_space &&
-               Mapping::reserve(needed + Space::heap_alignment);
+               Mapping::reserve(needed + SegmentTable::heap_alignment);
     };
     while (wanted.heap_reserve > 0 && !fits()) {
         wanted.heap_reserve = align_down(wanted.heap_reserve / 4 * 3, huge_page);
@@ -41,7 +41,8 @@ std::size_t largest_heap_reserve(Layout wanted, std::size_t host_pes) {
     return wanted.heap_reserve;
 }
 
-Space::Space(const StaticData& statics, const Layout& layout) : statics_(statics), layout_(layout) {
+SegmentTable::SegmentTable(const StaticData& statics, const Layout& layout)
+    : statics_(statics), layout_(layout) {
     const std::size_t below_heap = layout.heap_offset() - layout.statics_size;
     const std::size_t size = below_heap + layout.heap_reserve;
     file().resize(layout.file_size());
@@ -74,17 +75,17 @@ Space::Space(const StaticData& statics, const Layout& layout) : statics_(statics
 
 // The file outlives us, and the next init expects zeros. After a failed init, though, peers may
 // still be using it, and must end by our message rather than by SIGBUS.
-Space::~Space() {
+SegmentTable::~SegmentTable() {
     if (std::uncaught_exceptions() > 0) return;
     std::ignore = ftruncate(file().descriptor(), static_cast<off_t>(statics_.size()));
 }
 
-void Space::commit_heap(std::size_t size) {
+void SegmentTable::commit_heap(std::size_t size) {
     madvise(segments_[heap_segment].start, align_up(size, page_size()), MADV_DODUMP);
     heap_size_.store(size, std::memory_order_release);
 }
 
-void Space::zero(std::size_t offset, std::size_t size) const {
+void SegmentTable::zero(std::size_t offset, std::size_t size) const {
     std::byte* heap = segments_[heap_segment].start;
     if (pinned_ || size < smallest_sparse_range) {
         std::memset(heap + offset, 0, size);
@@ -97,7 +98,7 @@ void Space::zero(std::size_t offset, std::size_t size) const {
     std::memset(heap + pages_end, 0, offset + size - pages_end);
 }
 
-void Space::copy(std::size_t to, std::size_t from, std::size_t size) const {
+void SegmentTable::copy(std::size_t to, std::size_t from, std::size_t size) const {
     std::byte* heap = segments_[heap_segment].start;
     if (pinned_ || size < smallest_retired_range) {
         std::memcpy(heap + to, heap + from, size);
@@ -110,7 +111,7 @@ void Space::copy(std::size_t to, std::size_t from, std::size_t size) const {
     });
 }
 
-void Space::retire(std::size_t offset, std::size_t size) const {
+void SegmentTable::retire(std::size_t offset, std::size_t size) const {
     if (!pinned_ && size >= smallest_retired_range) zero(offset, size);
 }
 

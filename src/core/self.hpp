@@ -3,16 +3,16 @@
 #include <span>
 
 #include "core/board.hpp"
-#include "memheap/space.hpp"
+#include "memheap/segment_table.hpp"
 #include "spml/route.hpp"
 
 namespace isomer::core {
 
 // What every operation needs: who we are, our memory, and the ways to the other PEs.
-struct Fabric {
+struct Self {
     int my_pe;
     int n_pes;
-    const memheap::Space& space;
+    const memheap::SegmentTable& segments;
     spml::Paths paths;
     // PEs with the same number here reach each other's heap and control segment by loads and
     // stores. These islands are the hosts, unless the shortcut is off.

@@ -27,15 +27,15 @@ struct Layout {
 // The most heap, up to `wanted`, for which this process has room to map `host_pes` files.
 std::size_t largest_heap_reserve(Layout wanted, std::size_t host_pes);
 
-class Space {
+class SegmentTable {
 public:
     // The heap starts on this boundary, so offsets align like addresses up to it.
     static constexpr std::size_t heap_alignment = std::size_t{1} << 30;
 
-    Space(const StaticData& statics, const Layout& layout);
-    Space(const Space&) = delete;
-    Space& operator=(const Space&) = delete;
-    ~Space();
+    SegmentTable(const StaticData& statics, const Layout& layout);
+    SegmentTable(const SegmentTable&) = delete;
+    SegmentTable& operator=(const SegmentTable&) = delete;
+    ~SegmentTable();
 
     const Layout& layout() const { return layout_; }
     const BackingFile& file() const { return statics_.file(); }

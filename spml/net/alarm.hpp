@@ -8,9 +8,9 @@
 namespace isomer::spml::net {
 
 // Wakes the progress thread.
-class Doorbell {
+class Alarm {
 public:
-    Doorbell() : event_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+    Alarm() : event_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
         if (!event_) fail_with_errno("could not create an event descriptor");
     }
 
