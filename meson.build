@@ -25,6 +25,10 @@ ucx = dependency('ucx', include_type: 'system', required: get_option('ucx'))
 hwloc = dependency('hwloc', include_type: 'system', required: whole)
 libdw = dependency('libdw', include_type: 'system', required: whole)
 
+# A target's files are compiled as one, because most of a file's time goes on the headers that they
+# share. So the files of a folder cannot use one private name for two things.
+as_one_file = ['unity=on', 'unity_size=100']
+library_part = {'gnu_symbol_visibility': 'inlineshidden', 'override_options': as_one_file}
 internal_includes = include_directories('.', 'src')
 
 # In layer order: each folder includes only from those before it.

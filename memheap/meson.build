@@ -3,7 +3,7 @@ memheap = declare_dependency(
     'allocator.cpp', 'backing_file.cpp', 'host_memory.cpp', 'image.cpp', 'placement.cpp',
     'segment_table.cpp', 'static_data.cpp',
     dependencies: base,
-    gnu_symbol_visibility: 'inlineshidden',
+    kwargs: library_part,
   ),
   dependencies: base,
 )

@@ -5,7 +5,7 @@ spml = declare_dependency(
     'net/progress_thread.cpp', 'peer_map.cpp',
     'shake/backlog.cpp', 'shake/channel.cpp', 'shake/shaker.cpp',
     dependencies: [bootstrap, memheap, dependency('dl')],
-    gnu_symbol_visibility: 'inlineshidden',
+    kwargs: library_part,
   ),
   dependencies: [bootstrap, memheap, dependency('dl')],
 )

@@ -1,6 +1,7 @@
-libisomer = shared_library('isomer',
+libisomer = shared_library('isomer', entry_points,
   link_whole: api,
-  dependencies: inspect,
+  dependencies: [inspect, headers],
+  gnu_symbol_visibility: 'inlineshidden',
   # It is never unloaded: it has threads, and fork and exit handlers.
   link_args: ['-Wl,--version-script=' + exports_map.full_path(), '-Wl,-z,nodelete'],
   link_depends: exports_map,
@@ -13,7 +14,7 @@ transport_plugins = []
 foreach name, plugin : transports
   transport_plugins += shared_module('isomer-' + name, plugin['sources'],
     dependencies: [base, plugin['library']],
-    gnu_symbol_visibility: 'inlineshidden',
+    kwargs: library_part,
     install: true,
   )
 endforeach

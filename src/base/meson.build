@@ -3,7 +3,7 @@ base = declare_dependency(
     'backoff.cpp', 'settings.cpp', 'text.cpp', 'threads.cpp',
     include_directories: internal_includes,
     dependencies: fmt,
-    gnu_symbol_visibility: 'inlineshidden',
+    kwargs: library_part,
   ),
   include_directories: internal_includes,
   dependencies: [fmt, threads],

@@ -2,7 +2,7 @@ bootstrap = declare_dependency(
   link_with: static_library('bootstrap',
     'launcher.cpp', pmix.found() ? 'pmix.cpp' : 'without_pmix.cpp', 'singleton.cpp',
     dependencies: [base, pmix],
-    gnu_symbol_visibility: 'inlineshidden',
+    kwargs: library_part,
   ),
   dependencies: base,
 )

@@ -6,7 +6,7 @@ coll = declare_dependency(
     # And clang would warn of each type, such as long double, that it cannot vectorise.
     cpp_args: ['-ffp-contract=off', cpp.get_supported_arguments('-Wno-pass-failed')],
     dependencies: core,
-    gnu_symbol_visibility: 'inlineshidden',
+    kwargs: library_part,
   ),
   dependencies: core,
 )

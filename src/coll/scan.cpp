@@ -8,7 +8,7 @@
 namespace isomer::coll {
 namespace {
 
-constexpr std::size_t piece_size = 8 * KiB;
+constexpr std::size_t scan_piece = 8 * KiB;
 constexpr std::size_t network_buffer_size = 4 * MiB;
 
 // Through the members on this island. `first_term`, if not null, stands for the slice of the
@@ -17,9 +17,9 @@ constexpr std::size_t network_buffer_size = 4 * MiB;
 void carry_on_island(Group& group, Buffers buffers, Slice slice, Fold fold, Scan kind,
                      const std::byte* first_term) {
     const std::span<const int> ranks = group.ranks_on(group.my_island());
-    alignas(cache_line) std::array<std::array<std::byte, piece_size>, 2> sums;
-    alignas(cache_line) std::array<std::byte, piece_size> fetched;
-    for_each_piece(slice, piece_size, [&](Slice piece) {
+    alignas(cache_line) std::array<std::array<std::byte, scan_piece>, 2> sums;
+    alignas(cache_line) std::array<std::byte, scan_piece> fetched;
+    for_each_piece(slice, scan_piece, [&](Slice piece) {
         const auto term_of = [&](int rank) {
             return view(group, rank, buffers.source + piece.offset, piece.size, fetched.data());
         };

@@ -3,7 +3,7 @@ core = declare_dependency(
     'arguments.cpp', 'board.cpp', 'conditions.cpp', 'context.cpp', 'lock.cpp', 'numbering.cpp',
     'wait.cpp',
     dependencies: [spml, public_types],
-    gnu_symbol_visibility: 'inlineshidden',
+    kwargs: library_part,
   ),
   dependencies: [spml, public_types],
 )

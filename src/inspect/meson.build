@@ -7,7 +7,7 @@ inspect = declare_dependency(
     'observer.cpp',
     'source_location.cpp',
     dependencies: [runtime, libdw, profile],
-    gnu_symbol_visibility: 'inlineshidden',
+    kwargs: library_part,
   ),
   dependencies: [runtime, libdw],
 )

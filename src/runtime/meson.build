@@ -3,7 +3,7 @@ runtime = declare_dependency(
     'active_sets.cpp', 'contexts.cpp', 'endings.cpp', 'heap.cpp', 'job.cpp', 'roster.cpp',
     'teams.cpp', 'wiring.cpp', 'messages/messages.cpp', 'messages/rings.cpp',
     dependencies: coll,
-    gnu_symbol_visibility: 'inlineshidden',
+    kwargs: library_part,
   ),
   dependencies: coll,
 )

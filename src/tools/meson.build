@@ -31,6 +31,7 @@ oshrun = executable('oshrun',
   'oshrun/processes.cpp', 'oshrun/referee.cpp', 'oshrun/signals.cpp', 'oshrun/translation.cpp',
   link_with: binding,
   dependencies: [tools_common, pmix, hwloc, cli11],
+  override_options: as_one_file + ['optimization=1'],  # It only waits, and CLI11 is slow to optimise.
   install: true,
 )
 meson.override_find_program('oshrun', oshrun)

@@ -26,7 +26,7 @@ struct Channel {
     FileDescriptor writer;
 };
 
-Channel open_pipe() {
+Channel open_stream() {
     std::array<int, 2> ends{};
     if (pipe2(ends.data(), O_CLOEXEC) != 0) fail_with_errno("cannot make a pipe for a PE's output");
     fcntl(ends[0], F_SETFL, O_NONBLOCK);
@@ -38,10 +38,10 @@ Channel open_pipe() {
 Channel open_terminal() {
     constexpr int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
     FileDescriptor master(posix_openpt(flags | O_NONBLOCK));
-    if (!master || unlockpt(master.get()) != 0) return open_pipe();
+    if (!master || unlockpt(master.get()) != 0) return open_stream();
     FileDescriptor slave(ioctl(master.get(), TIOCGPTPEER, flags));
     termios mode{};
-    if (!slave || tcgetattr(slave.get(), &mode) != 0) return open_pipe();
+    if (!slave || tcgetattr(slave.get(), &mode) != 0) return open_stream();
     cfmakeraw(&mode);
     tcsetattr(slave.get(), TCSANOW, &mode);
     return {std::move(master), std::move(slave)};
@@ -64,7 +64,7 @@ Output::Output(int pes, bool tag_lines)
 
 Output::Ends Output::connect(int pe) {
     Channel out = open_terminal();
-    Channel err = open_pipe();
+    Channel err = open_stream();
     streams_.push_back({std::move(out.reader), pe, &out_});
     streams_.push_back({std::move(err.reader), pe, &err_});
     return {std::move(out.writer), std::move(err.writer)};
