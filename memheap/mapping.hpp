@@ -14,8 +14,10 @@ inline std::size_t page_size() { return static_cast<std::size_t>(sysconf(_SC_PAG
 class Mapping {
 public:
     Mapping() = default;
-    Mapping(void* hint, std::size_t size, int protection, int flags, int file = -1) {
-        void* start = mmap(hint, size, protection, flags | MAP_NORESERVE, file, 0);
+    Mapping(void* hint, std::size_t size, int protection, int flags, int file = -1,
+            std::size_t offset = 0) {
+        void* start =
+            mmap(hint, size, protection, flags | MAP_NORESERVE, file, static_cast<off_t>(offset));
         if (start == MAP_FAILED) return;
         start_ = static_cast<std::byte*>(start);
         size_ = size;

@@ -38,12 +38,10 @@ void prefer_local_node(const SegmentTable& segments) {
     std::array<std::uint64_t, most_nodes / 64> nodes{};
     nodes.at(*node / 64) = std::uint64_t{1} << (*node % 64);
     // On shared memory the policy belongs to the file, so it binds every process that maps it.
-    for (unsigned index = 0; index < segments.segment_count(); ++index) {
-        const Segment segment = segments.segment(index);
-        if (segment.kind != MemoryKind::host) continue;
-        const std::size_t size =
-            index == heap_segment ? segments.layout().heap_reserve : segment.size;
-        syscall(SYS_mbind, segment.start, size, MPOL_PREFERRED, nodes.data(), most_nodes + 1, 0);
+    for (const auto& segment : segments.all()) {
+        if (!segment->is_writable()) continue;
+        syscall(SYS_mbind, segment->start, segment->reserve, MPOL_PREFERRED, nodes.data(),
+                most_nodes + 1, 0);
     }
 }
 

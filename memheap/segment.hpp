@@ -1,49 +1,87 @@
+// One range of symmetric memory, and all that is known about reaching each PE's copy of it.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
+#include <atomic>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "memheap/allocator.hpp"
+#include "memheap/backing_file.hpp"
+#include "memheap/location.hpp"
+#include "memheap/mapping.hpp"
 
 namespace isomer::memheap {
 
-// Segments have the same numbers on every PE. The executable's ranges follow these two.
-inline constexpr unsigned heap_segment = 0;
-inline constexpr unsigned control_segment = 1;  // The library's own flags and mailboxes.
-inline constexpr unsigned first_static_segment = 2;
+inline constexpr std::size_t huge_page = 2 * MiB;
 
 enum class MemoryKind : std::uint8_t {
-    host,      // Memory that CPUs load from and store to.
-    constant,  // Read-only and the same on every PE, so a get never leaves this one.
+    heap,       // Committed step by step, and handed out by an allocator.
+    control,    // The library's own flags and mailboxes.
+    variables,  // The executable's.
+    constants,  // Read-only and the same on every PE, so a get never leaves this one.
 };
 
-struct Segment {
-    std::byte* start;
-    std::size_t size;
-    std::size_t file_offset;
-    MemoryKind kind;
+struct Backing {
+    const BackingFile* file = nullptr;  // Null for constants.
+    std::size_t offset = 0;             // The same in every PE's file.
 };
 
-// A symmetric address in the form that means the same on every PE.
-class Location {
+class Segment {
 public:
-    constexpr Location() = default;
-    constexpr Location(unsigned segment, std::size_t offset)
-        : bits_(std::uint64_t{segment} << offset_bits | offset) {}
+    // A network device reaches the bytes below `end`, from the previous key's, with this one. Each
+    // PE published its own as a field of one of the launcher's exchanges.
+    struct Key {
+        std::size_t end;
+        std::string exchange;
+        unsigned field;
+    };
 
-    constexpr unsigned segment() const { return static_cast<unsigned>(bits_ >> offset_bits); }
-    constexpr std::size_t offset() const { return bits_ & ((std::uint64_t{1} << offset_bits) - 1); }
-    constexpr std::uint64_t bits() const { return bits_; }
+    Segment(MemoryKind its_kind, std::byte* its_start, std::size_t its_reserve, Backing its_backing)
+        : kind(its_kind), start(its_start), reserve(its_reserve), backing(its_backing) {}
 
-    // A negative distance wraps, and so works too.
-    constexpr Location operator+(std::size_t distance) const {
-        Location moved = *this;
-        moved.bits_ += distance;
-        return moved;
-    }
-    constexpr bool operator==(const Location&) const = default;
+    const MemoryKind kind;
+    std::byte* const start;
+    const std::size_t reserve;  // The address space that it may fill.
+    const Backing backing;
+    unsigned number = 0;                   // The same on all its members.
+    std::unique_ptr<Allocator> allocator;  // Only a heap has one.
+    std::vector<bool> members;             // By PE. Empty if every PE has the segment.
+    std::vector<Key> keys;
+    bool pinned = false;  // A device holds the physical pages, so they must never be replaced.
+
+    std::size_t size() const { return size_.load(std::memory_order_acquire); }
+    void commit(std::size_t size);
+    bool is_writable() const { return kind != MemoryKind::constants; }
+    bool has_member(int pe) const { return members.empty() || members[pe]; }
+
+    // For each PE, where its copy is mapped here, or null.
+    std::byte* const* bases() const { return bases_.data(); }
+    // PEs with the same number here, which is the lowest of them, map each other's copies.
+    int island_of(int pe) const { return islands_.empty() ? pe : islands_[pe]; }
+    bool is_mapped_by_all() const { return mapped_by_all_; }
+
+    // Setting up takes these in turn: the first says whether it could map a peer's copy from that
+    // peer's `file`, and the second drops those outside this PE's island.
+    bool map_peer(int pe, int file);
+    void set_islands(std::vector<int> islands, int my_pe);
+
+    // These take offsets, and leave untouched pages untouched.
+    void zero(std::size_t offset, std::size_t size) const;
+    void copy(std::size_t to, std::size_t from, std::size_t size) const;
+    // The range is no longer in use, so its memory may go back to the system.
+    void retire(std::size_t offset, std::size_t size) const;
 
 private:
-    static constexpr unsigned offset_bits = 56;
-    std::uint64_t bits_ = 0;
+    friend class SegmentTable;
+
+    void advise(std::byte* copy) const;
+
+    std::atomic<std::size_t> size_ = 0;
+    std::vector<std::byte*> bases_;
+    std::vector<std::pair<int, Mapping>> peers_;
+    std::vector<int> islands_;  // Empty if each PE is alone.
+    bool mapped_by_all_ = false;
 };
 
 }  // namespace isomer::memheap

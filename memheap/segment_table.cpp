@@ -1,7 +1,6 @@
 #include "memheap/segment_table.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <exception>
 #include <tuple>
 
@@ -12,19 +11,11 @@
 namespace isomer::memheap {
 namespace {
 
-constexpr std::size_t huge_page = 2 * MiB;
-
 // Asking for the same address everywhere keeps programs working that pass heap pointers between
 // PEs, as other implementations let them. Nothing in the library relies on getting it.
 constexpr std::uintptr_t preferred_address = 0x2000'0000'0000;
 
-// Below these sizes, writing the memory or keeping it is cheaper than faulting it in again.
-constexpr std::size_t smallest_sparse_range = 1 * MiB;
-constexpr std::size_t smallest_retired_range = 32 * MiB;
-
 }  // namespace
-
-std::size_t Layout::heap_offset() const { return align_up(statics_size + control_size, huge_page); }
 
 std::size_t largest_heap_reserve(Layout wanted, std::size_t host_pes) {
     constexpr std::size_t address_space = std::size_t{1} << 46;
@@ -41,11 +32,12 @@ std::size_t largest_heap_reserve(Layout wanted, std::size_t host_pes) {
     return wanted.heap_reserve;
 }
 
-SegmentTable::SegmentTable(const StaticData& statics, const Layout& layout)
-    : statics_(statics), layout_(layout) {
+SegmentTable::SegmentTable(const StaticData& statics, const Layout& layout, int my_pe, int n_pes)
+    : statics_(statics), my_pe_(my_pe), lent_(n_pes) {
+    const BackingFile& file = statics.file();
     const std::size_t below_heap = layout.heap_offset() - layout.statics_size;
     const std::size_t size = below_heap + layout.heap_reserve;
-    file().resize(layout.file_size());
+    file.resize(layout.file_size());
     reservation_ =
         Mapping::reserve(size + heap_alignment, reinterpret_cast<void*>(preferred_address));
     auto* heap = reinterpret_cast<std::byte*>(align_up(
@@ -53,23 +45,22 @@ SegmentTable::SegmentTable(const StaticData& statics, const Layout& layout)
     std::byte* control = heap - below_heap;
     if (!reservation_ ||
         mmap(control, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED | MAP_NORESERVE,
-             file().descriptor(), static_cast<off_t>(layout.statics_size)) == MAP_FAILED) {
+             file.descriptor(), static_cast<off_t>(layout.statics_size)) == MAP_FAILED) {
         fail_with_errno(fmt::format("could not reserve {} of address space for the symmetric heap",
                                     format_size(size + heap_alignment)));
     }
-    // Dumping a hole would fill it.
-    madvise(control, size, MADV_DONTDUMP);
-    madvise(heap, layout.heap_reserve, MADV_HUGEPAGE);
 
-    segments_ = {{heap, layout.heap_reserve, layout.heap_offset(), MemoryKind::host},
-                 {control, layout.control_size, layout.statics_size, MemoryKind::host}};
+    lent_[my_pe] = true;
+    add(MemoryKind::heap, heap, layout.heap_reserve, {&file, layout.heap_offset()}).advise(heap);
+    add(MemoryKind::control, control, layout.control_size, {&file, layout.statics_size})
+        .advise(control);
     std::size_t file_offset = 0;
     for (const ImageRange& range : statics.image().variables) {
-        segments_.push_back({range.start, range.size, file_offset, MemoryKind::host});
+        add(MemoryKind::variables, range.start, range.size, {&file, file_offset});
         file_offset += range.size;
     }
     for (const ImageRange& range : statics.image().constants) {
-        segments_.push_back({range.start, range.size, 0, MemoryKind::constant});
+        add(MemoryKind::constants, range.start, range.size, {});
     }
 }
 
@@ -77,42 +68,32 @@ SegmentTable::SegmentTable(const StaticData& statics, const Layout& layout)
 // still be using it, and must end by our message rather than by SIGBUS.
 SegmentTable::~SegmentTable() {
     if (std::uncaught_exceptions() > 0) return;
-    std::ignore = ftruncate(file().descriptor(), static_cast<off_t>(statics_.size()));
+    std::ignore = ftruncate(statics_.file().descriptor(), static_cast<off_t>(statics_.size()));
 }
 
-void SegmentTable::commit_heap(std::size_t size) {
-    madvise(segments_[heap_segment].start, align_up(size, page_size()), MADV_DODUMP);
-    heap_size_.store(size, std::memory_order_release);
+Segment& SegmentTable::add(MemoryKind kind, std::byte* start, std::size_t reserve,
+                           Backing backing) {
+    Segment& segment =
+        *(segments_.at(count_) = std::make_unique<Segment>(kind, start, reserve, backing));
+    segment.number = static_cast<unsigned>(count_);
+    if (kind == MemoryKind::heap) segment.allocator = std::make_unique<Allocator>();
+    segment.size_ = segment.allocator ? 0 : reserve;
+    segment.bases_.assign(lent_.size(), segment.is_writable() ? nullptr : start);
+    segment.bases_[my_pe_] = start;
+    segment.mapped_by_all_ = !segment.is_writable() || lent_.size() == 1;
+    ++count_;
+    return segment;
 }
 
-void SegmentTable::zero(std::size_t offset, std::size_t size) const {
-    std::byte* heap = segments_[heap_segment].start;
-    if (pinned_ || size < smallest_sparse_range) {
-        std::memset(heap + offset, 0, size);
-        return;
-    }
-    const std::size_t first_page = align_up(offset, page_size());
-    const std::size_t pages_end = align_down(offset + size, page_size());
-    std::memset(heap + offset, 0, first_page - offset);
-    file().discard(layout_.heap_offset() + first_page, pages_end - first_page);
-    std::memset(heap + pages_end, 0, offset + size - pages_end);
+const Segment* SegmentTable::first(MemoryKind kind) const {
+    const auto found = std::ranges::find(all(), kind, &Segment::kind);
+    return found != all().end() ? found->get() : nullptr;
 }
 
-void SegmentTable::copy(std::size_t to, std::size_t from, std::size_t size) const {
-    std::byte* heap = segments_[heap_segment].start;
-    if (pinned_ || size < smallest_retired_range) {
-        std::memcpy(heap + to, heap + from, size);
-        return;
-    }
-    zero(to, size);
-    const std::size_t source = layout_.heap_offset() + from;
-    file().for_each_touched(source, size, [&](std::size_t at, std::size_t length) {
-        std::memcpy(heap + to + (at - source), heap + from + (at - source), length);
-    });
-}
-
-void SegmentTable::retire(std::size_t offset, std::size_t size) const {
-    if (!pinned_ && size >= smallest_retired_range) zero(offset, size);
+std::byte* SegmentTable::lend(int pe, Location location) {
+    std::byte* base = of(location).bases()[pe];
+    if (base != nullptr && !is_lent(pe)) lent_[pe] = lent_a_peer_ = true;
+    return base != nullptr ? base + location.offset() : nullptr;
 }
 
 }  // namespace isomer::memheap

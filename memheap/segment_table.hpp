@@ -2,13 +2,10 @@
 // the heap, whose whole reserve is mapped at once and committed step by step.
 #pragma once
 
-#include <algorithm>
-#include <atomic>
-#include <cstddef>
+#include <array>
 #include <optional>
-#include <vector>
+#include <span>
 
-#include "memheap/mapping.hpp"
 #include "memheap/segment.hpp"
 #include "memheap/static_data.hpp"
 
@@ -20,7 +17,7 @@ struct Layout {
     std::size_t control_size;
     std::size_t heap_reserve;
 
-    std::size_t heap_offset() const;
+    std::size_t heap_offset() const { return align_up(statics_size + control_size, huge_page); }
     std::size_t file_size() const { return heap_offset() + heap_reserve; }
 };
 
@@ -31,71 +28,62 @@ class SegmentTable {
 public:
     // The heap starts on this boundary, so offsets align like addresses up to it.
     static constexpr std::size_t heap_alignment = std::size_t{1} << 30;
+    static constexpr Location control_start = {1, 0};
 
-    SegmentTable(const StaticData& statics, const Layout& layout);
+    // Starts with the heap, the control segment and the executable's ranges.
+    SegmentTable(const StaticData& statics, const Layout& layout, int my_pe, int n_pes);
     SegmentTable(const SegmentTable&) = delete;
     SegmentTable& operator=(const SegmentTable&) = delete;
     ~SegmentTable();
 
-    const Layout& layout() const { return layout_; }
-    const BackingFile& file() const { return statics_.file(); }
-    unsigned segment_count() const { return static_cast<unsigned>(segments_.size()); }
-    // The heap's size is what has been committed.
-    Segment segment(unsigned index) const {
-        Segment found = segments_[index];
-        if (index == heap_segment) found.size = heap_size_.load(std::memory_order_acquire);
-        return found;
+    // One thread at a time may add, while others read.
+    Segment& add(MemoryKind kind, std::byte* start, std::size_t reserve, Backing backing);
+    std::span<const std::unique_ptr<Segment>> all() const {
+        return {segments_.data(), count_.load(std::memory_order_acquire)};
     }
+    Segment& heap() const { return *segments_[0]; }
+    // Null if there is none.
+    const Segment* first(MemoryKind kind) const;
+    Segment& of(Location location) const { return *segments_[location.segment()]; }
+    int my_pe() const { return my_pe_; }
 
     // Nothing unless the whole range is inside one of the program's segments.
     std::optional<Location> locate(const void* address, std::size_t size) const {
-        unsigned index = heap_segment;
-        std::size_t length = heap_size_.load(std::memory_order_acquire);
-        const auto offset = [&] {
-            return reinterpret_cast<std::uintptr_t>(address) -
-                   reinterpret_cast<std::uintptr_t>(segments_[index].start);
-        };
-        while (offset() >= length) {
-            index = std::max(index + 1, first_static_segment);
-            if (index >= segment_count()) return {};
-            length = segments_[index].size;
+        for (const auto& segment : all()) {
+            const std::size_t offset = reinterpret_cast<std::uintptr_t>(address) -
+                                       reinterpret_cast<std::uintptr_t>(segment->start);
+            const std::size_t length = segment->size();
+            if (offset >= length) continue;
+            if (size > length - offset || segment->kind == MemoryKind::control) break;
+            return Location(segment->number, offset);
         }
-        if (size > length - offset()) return {};
-        return Location(index, offset());
+        return {};
     }
 
-    MemoryKind kind_of(Location location) const { return segments_[location.segment()].kind; }
     std::byte* address_of(Location location) const {
-        return segments_[location.segment()].start + location.offset();
+        return of(location).start + location.offset();
     }
-
     // For locations that came from the network: null unless the whole range is writable memory.
     std::byte* checked_address_of(Location location, std::size_t size) const {
-        if (location.segment() >= segment_count()) return nullptr;
-        const Segment found = segment(location.segment());
-        const bool inside =
-            location.offset() <= found.size && size <= found.size - location.offset();
-        return inside && found.kind == MemoryKind::host ? found.start + location.offset() : nullptr;
+        if (location.segment() >= all().size()) return nullptr;
+        const std::size_t length = of(location).is_writable() ? of(location).size() : 0;
+        const bool inside = location.offset() < length && size <= length - location.offset();
+        return inside ? address_of(location) : nullptr;
     }
 
-    void commit_heap(std::size_t size);
-
-    // The rest take heap offsets, and leave untouched pages untouched.
-    void zero(std::size_t offset, std::size_t size) const;
-    void copy(std::size_t to, std::size_t from, std::size_t size) const;
-    // The range is no longer in use, so its memory may go back to the system.
-    void retire(std::size_t offset, std::size_t size) const;
-
-    // A network device holds the physical pages, so they must never be replaced.
-    void set_pinned() { pinned_ = true; }
+    // A PE's mapped copy, or null, for the program to load from and store to behind our back.
+    std::byte* lend(int pe, Location location);
+    bool is_lent(int pe) const { return lent_[pe]; }
+    bool has_lent_a_peer() const { return lent_a_peer_.load(std::memory_order_relaxed); }
 
 private:
     const StaticData& statics_;
-    Layout layout_;
+    int my_pe_;
     Mapping reservation_;
-    std::vector<Segment> segments_;
-    std::atomic<std::size_t> heap_size_ = 0;
-    bool pinned_ = false;
+    std::array<std::unique_ptr<Segment>, 256> segments_;
+    std::atomic<std::size_t> count_ = 0;
+    std::vector<std::atomic<bool>> lent_;  // By PE.
+    std::atomic<bool> lent_a_peer_ = false;
 };
 
 }  // namespace isomer::memheap

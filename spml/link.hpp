@@ -12,7 +12,6 @@
 #include <string>
 #include <string_view>
 
-#include "memheap/segment.hpp"
 #include "spml/operation.hpp"
 
 namespace isomer::spml {
@@ -97,7 +96,7 @@ public:
     virtual std::unique_ptr<Worker> open_worker(Receiver& receiver) = 0;
     // Returns the key with which peers reach the segment through this process's first worker.
     // Registrations may overlap, and last as long as the link.
-    virtual std::string register_segment(const memheap::Segment& segment) = 0;
+    virtual std::string register_segment(Bytes memory) = 0;
 
     // Whether hardware performs puts and gets. If so, it also holds on to registered pages.
     virtual bool offloads_rma() const = 0;

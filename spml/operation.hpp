@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "memheap/segment.hpp"
+#include "memheap/location.hpp"
 
 namespace isomer::spml {
 

@@ -3,28 +3,20 @@
 
 #include <memory>
 
-#include "spml/peer_map.hpp"
+#include "spml/paths.hpp"
 #include "spml/shm/access.hpp"
 #include "spml/transport.hpp"
 
 namespace isomer::spml {
 
-// Everything that decides how an operation travels.
-struct Paths {
-    const PeerMap* rma;
-    const PeerMap* atomics;  // Empty when a device performs every atomic.
-    Transport* transport;    // Null when the maps reach everything.
-};
-
 // The operations of Channel, for any PE.
 class Route {
 public:
     Route(const Paths& paths, ChannelUse use)
-        : rma_(paths.rma),
-          atomics_(paths.atomics),
+        : paths_(paths),
           channel_(paths.transport != nullptr ? paths.transport->open_channel(use) : nullptr) {}
 
-    std::byte* address_of(Target target) const { return rma_->address_of(target); }
+    std::byte* address_of(Target target) const { return paths_.address_of(target, paths_.rma); }
 
     void put(Target dest, const void* source, std::size_t size,
              Completion completion = Completion::on_return) {
@@ -54,7 +46,7 @@ public:
 
     void atomic(Target dest, const Atomic& atomic, void* fetched = nullptr,
                 Completion completion = Completion::on_return) {
-        if (std::byte* mapped = atomics_->address_of(dest))
+        if (std::byte* mapped = paths_.address_of(dest, paths_.atomics))
             return shm::apply(mapped, atomic, fetched);
         channel_->atomic(dest, atomic, fetched, completion);
         keep_order(dest.pe);
@@ -62,7 +54,7 @@ public:
 
     void put_signal(Target dest, const void* source, std::size_t size, Location signal,
                     const Atomic& update, Completion completion = Completion::on_return) {
-        if (!rma_->reaches_heap_of(dest.pe)) {
+        if (!paths_.is_neighbour(dest.pe)) {
             return channel_->put_signal(dest, source, size, signal, update, completion);
         }
         if (size > 0) put(dest, source, size);
@@ -78,7 +70,10 @@ public:
 
     void fence() {
         shm::fence();
-        if (channel_) channel_->fence();
+        if (!channel_) return;
+        // The program's stores through shmem_ptr would overtake the transport.
+        if (paths_.rma == Reach::own && paths_.segments->has_lent_a_peer()) channel_->quiet();
+        channel_->fence();
     }
 
     void quiet() {
@@ -99,7 +94,7 @@ public:
     // For a caller about to send `pe` an urgent message that must not take effect before this
     // route's operations. It saves a round trip where those went the same way.
     void complete_ahead_of(int pe) {
-        if (rma_->reaches_heap_of(pe)) return complete();
+        if (paths_.is_neighbour(pe)) return complete();
         channel_->quiet_ahead_of(pe);
     }
 
@@ -115,11 +110,10 @@ private:
     // A PE can be reached both ways: its variables may be unshared, or a device may do atomics.
     // A later store must not overtake the transport, so such operations complete at once.
     void keep_order(int pe) {
-        if (rma_->reaches_heap_of(pe)) channel_->quiet(pe);
+        if (paths_.is_neighbour(pe)) channel_->quiet(pe);
     }
 
-    const PeerMap* rma_;
-    const PeerMap* atomics_;
+    Paths paths_;
     std::unique_ptr<Channel> channel_;
 };
 

@@ -16,14 +16,13 @@ void append_field(std::string& entry, const std::string& field) {
 void Directory::publish(const std::string& my_address) {
     std::string entry;
     append_field(entry, my_address);
-    keys_.resize(segments_.segment_count());
-    for (unsigned index = 0; index < keys_.size(); ++index) {
-        const memheap::Segment segment = segments_.segment(index);
-        const bool changed = index == memheap::heap_segment || keys_[index].empty();
-        if (changed && segment.size > 0 && segment.kind != memheap::MemoryKind::constant) {
-            keys_[index] = link_.register_segment(segment);
+    keys_.resize(segments_.all().size());
+    for (const auto& segment : segments_.all()) {
+        std::string& key = keys_[segment->number];
+        if ((segment->allocator || key.empty()) && segment->size() > 0 && segment->is_writable()) {
+            key = link_.register_segment({segment->start, segment->size()});
         }
-        append_field(entry, keys_[index]);
+        append_field(entry, key);
     }
 
     std::string name = launcher_.exchange(entry);

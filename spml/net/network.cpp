@@ -25,7 +25,7 @@ public:
                                                       (link_->offloads_rma() || device_atomics_))),
           directory_(launcher, segments, *link_),
           progress_(std::in_place, alarm_, settings.link_timeout) {
-        if (link_->offloads_rma()) segments.set_pinned();
+        segments.heap().pinned = link_->offloads_rma();
         first_port_ = add_port().get();
         directory_.publish(first_port_->address());
         progress_->add(*first_port_);

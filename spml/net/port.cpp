@@ -47,10 +47,10 @@ Endpoint& Port::endpoint_of(Stream& stream) {
 
 RemoteSegment& Port::remote_segment(Stream& stream, unsigned segment) {
     NativeState& native = stream.native;
-    native.segments.resize(environment_.segments.segment_count());
+    native.segments.resize(environment_.segments.all().size());
     NativeState::Access& access = native.segments[segment];
     const unsigned generation = environment_.directory.generation();
-    if (!access.remote || (segment == memheap::heap_segment && access.generation != generation)) {
+    if (!access.remote || access.generation != generation) {
         if (access.remote) native.superseded.push_back(std::move(access.remote));
         access = {endpoint_of(stream).unpack(environment_.directory.key_of(stream.pe, segment)),
                   generation};

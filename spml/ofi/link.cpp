@@ -20,8 +20,8 @@ public:
                                 receiver);
     }
 
-    std::string register_segment(const memheap::Segment& segment) override {
-        const RemoteKey key = first_device()->expose({segment.start, segment.size});
+    std::string register_segment(Bytes memory) override {
+        const RemoteKey key = first_device()->expose(memory);
         return {reinterpret_cast<const char*>(&key), sizeof key};
     }
 

@@ -57,8 +57,9 @@ void ShakenChannel::fence() {
     const std::lock_guard lock(mutex_);
     backlog_.fence();
     backlog_.release([&](const Operation& operation) {
-        return operation.heeds_fences() && shaker_.takes_stores(operation.target.pe);
+        return operation.heeds_fences() && shaker_.real().segments->is_lent(operation.target.pe);
     });
+    if (shaker_.real().segments->has_lent_a_peer()) backlog_.route().fence();
     update_busy();
 }
 

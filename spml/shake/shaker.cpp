@@ -10,10 +10,9 @@ constexpr auto tick = std::chrono::microseconds(400);
 }  // namespace
 
 Shaker::Shaker(const Paths& real, bootstrap::Launcher& launcher, std::uint64_t seed)
-    : real_(real), launcher_(launcher), takes_stores_(launcher.n_pes()) {
+    : real_(real), launcher_(launcher) {
     std::seed_seq words = {seed & UINT32_MAX, seed >> 32, static_cast<std::uint64_t>(my_pe())};
     channel_seeds_.seed(words);
-    takes_stores_[my_pe()] = true;
     const LibraryThreadScope not_the_programs;
     timer_ = std::thread(&Shaker::run_timer, this);
 }
@@ -56,10 +55,8 @@ void Shaker::shut_down() {
     launcher_.barrier();
 }
 
-void Shaker::expect_stores(int pe) {
-    if (takes_stores(pe)) return;
+void Shaker::release_to(int pe) {
     const std::lock_guard lock(channels_mutex_);
-    takes_stores_[pe] = true;
     for (ShakenChannel* channel : channels_) {
         channel->release([&](int target) { return target == pe; });
     }

@@ -29,13 +29,12 @@ public:
     void shut_down() override;
     std::string description() const override { return "shaken operations"; }
 
-    // The program has a pointer into this PE's memory, so fences must order stores to it.
-    void expect_stores(int pe);
+    // The program has just been lent a pointer to `pe`, so earlier fences must order its stores.
+    void release_to(int pe);
 
     // For the channels.
     const Paths& real() const { return real_; }
     int my_pe() const { return launcher_.my_pe(); }
-    bool takes_stores(int pe) const { return takes_stores_[pe]; }
     Patience& patience() { return patience_; }
     void count_busy(int change);
     void forget(ShakenChannel& channel);
@@ -48,7 +47,6 @@ private:
     Paths real_;
     bootstrap::Launcher& launcher_;
     Patience patience_;
-    std::vector<std::atomic<bool>> takes_stores_;
     std::mutex channels_mutex_;  // Taken before a channel's own.
     std::vector<ShakenChannel*> channels_;
     std::mt19937_64 channel_seeds_;

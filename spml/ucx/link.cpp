@@ -75,22 +75,22 @@ public:
         return ucx::open_worker(context_.get(), receiver);
     }
 
-    std::string register_segment(const memheap::Segment& segment) override {
+    std::string register_segment(Bytes segment) override {
         const std::lock_guard lock(mutex_);
         ucp_mem_map_params_t parameters{};
         parameters.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH;
-        parameters.address = segment.start;
-        parameters.length = segment.size;
+        parameters.address = const_cast<std::byte*>(segment.data());
+        parameters.length = segment.size();
         ucp_mem_h memory = nullptr;
         require(ucp_mem_map(context_.get(), &parameters, &memory),
-                fmt::format("register {} bytes of symmetric memory", segment.size));
+                fmt::format("register {} bytes of symmetric memory", segment.size()));
         registrations_.emplace_back(memory, Unmap{context_.get()});
 
         void* packed = nullptr;
         std::size_t size = 0;
         require(ucp_rkey_pack(context_.get(), memory, &packed, &size), "pack a memory key");
         const Owned<void*, ucp_rkey_buffer_release> rkey(packed);
-        const auto base = reinterpret_cast<std::uint64_t>(segment.start);
+        const auto base = reinterpret_cast<std::uint64_t>(segment.data());
         return std::string(reinterpret_cast<const char*>(&base), sizeof base)
             .append(static_cast<const char*>(rkey.get()), size);
     }

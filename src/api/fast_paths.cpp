@@ -6,23 +6,23 @@ namespace isomer::api {
 namespace {
 
 // Threads may be on the fast path while the heap grows, when only its length changes.
-void show(isomer_segment& shown, const Job* job, const spml::PeerMap* peers, unsigned index) {
+void show(isomer_segment& shown, const memheap::Segment* segment) {
     std::size_t length = 0;
-    if (peers != nullptr && index < job->segments.segment_count() &&
-        job->segments.segment(index).kind == memheap::MemoryKind::host) {
-        const memheap::Segment segment = job->segments.segment(index);
-        length = segment.size - std::min<std::size_t>(segment.size, ISOMER_LARGEST_SCALAR - 1);
-        const auto start = reinterpret_cast<std::uintptr_t>(segment.start);
-        const auto* bases = reinterpret_cast<char* const*>(peers->bases(index));
+    if (segment != nullptr) {
+        length =
+            segment->size() - std::min<std::size_t>(segment->size(), ISOMER_LARGEST_SCALAR - 1);
+        const auto start = reinterpret_cast<std::uintptr_t>(segment->start);
+        const auto* bases = reinterpret_cast<char* const*>(segment->bases());
         if (shown.start != start) shown.start = start;
         if (shown.bases != bases) shown.bases = bases;
     }
     __atomic_store_n(&shown.length, length, __ATOMIC_RELEASE);
 }
 
-void show(isomer_view& view, const Job* job, const spml::PeerMap* peers) {
-    show(view.heap, job, peers, memheap::heap_segment);
-    show(view.statics, job, peers, memheap::first_static_segment);
+void show(isomer_view& view, const Job* job, spml::Reach reach) {
+    const bool open = job != nullptr && reach == spml::Reach::mapped;
+    show(view.heap, open ? &job->segments.heap() : nullptr);
+    show(view.statics, open ? job->segments.first(memheap::MemoryKind::variables) : nullptr);
 }
 
 }  // namespace
@@ -38,7 +38,7 @@ void publish_fast_paths() {
 
     static const bool interposed = inlined_routine_is_interposed();
     const bool may_inline = open && job->settings.inline_path && !interposed;
-    show(isomer_inline_v1, job, may_inline ? paths.rma : nullptr);
+    show(isomer_inline_v1, job, may_inline ? paths.rma : spml::Reach::none);
     show(fast.rma, job, paths.rma);
     show(fast.atomics, job, paths.atomics);
 
@@ -46,8 +46,8 @@ void publish_fast_paths() {
         current != nullptr && current->observers.size() == 1 && current->observers[0]->screens();
     Observer* screener = screening ? current->observers[0].get() : nullptr;
     if (screened.observer != screener) screened.observer = screener;
-    show(screened.rma, job, screening ? job->self.paths.rma : nullptr);
-    show(screened.atomics, job, screening ? job->self.paths.atomics : nullptr);
+    show(screened.rma, job, screening ? job->self.paths.rma : spml::Reach::none);
+    show(screened.atomics, job, screening ? job->self.paths.atomics : spml::Reach::none);
 
     const bool all_local = open && paths.transport == nullptr;
     if (fast.all_local != all_local) fast.all_local = all_local;

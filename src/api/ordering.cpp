@@ -6,10 +6,7 @@ namespace isomer::api {
 
 void fence_general(Call call, shmem_ctx_t ctx) {
     guarded(call, [&](Job& job) {
-        if (ctx == SHMEM_CTX_INVALID) return;
-        spml::Route& route = context_of(job, ctx).route();
-        if (job.wiring.stores_can_overtake()) route.complete();
-        route.fence();
+        if (ctx != SHMEM_CTX_INVALID) context_of(job, ctx).route().fence();
     });
 }
 

@@ -44,7 +44,9 @@ int pe_accessible(Call call, int pe) {
 
 int addr_accessible(Call call, const void* address, int pe) {
     return guarded(call, [&](Job& job) {
-        return pe >= 0 && pe < job.self.n_pes && job.segments.locate(address, 1) ? 1 : 0;
+        const auto location = job.segments.locate(address, 1);
+        const bool in_job = pe >= 0 && pe < job.self.n_pes;
+        return in_job && location && job.segments.of(*location).has_member(pe) ? 1 : 0;
     });
 }
 

@@ -37,7 +37,7 @@ Group::Group(const core::Self& self, const core::Numbering& members, Slot slot)
     std::vector<std::vector<int>> islands;
     for (int rank = 0; rank < size(); ++rank) {
         const auto [entry, is_new] =
-            island_numbers.try_emplace(self.island_of[members.pe(rank)], islands.size());
+            island_numbers.try_emplace(self.paths.island_of(members.pe(rank)), islands.size());
         if (is_new) islands.emplace_back();
         if (rank == rank_) {
             my_island_ = static_cast<int>(entry->second);

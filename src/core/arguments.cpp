@@ -9,11 +9,12 @@ void reject_address(const memheap::SegmentTable& segments, const char* name, con
         fail("{} {} is not symmetric: use a global or static variable, or memory from shmem_malloc",
              name, address);
     }
-    const std::size_t room = segments.segment(start->segment()).size - start->offset();
+    const std::size_t room = segments.of(*start).size() - start->offset();
     if (size <= room) fail("{} {} is read-only: use a variable that is not const", name, address);
     fail("{} bytes at {} {} run past the end of {}: at most {} are symmetric there", size, name,
          address,
-         start->segment() == memheap::heap_segment ? "the symmetric heap" : "the static variables",
+         segments.of(*start).kind == memheap::MemoryKind::heap ? "the symmetric heap"
+                                                               : "the static variables",
          room);
 }
 

@@ -17,8 +17,7 @@ enum class Use : std::uint8_t { read, write };
 inline spml::Location symmetric(const memheap::SegmentTable& segments, const char* name,
                                 const void* address, std::size_t size, Use use) {
     const auto location = segments.locate(address, size);
-    if (!location ||
-        (use == Use::write && segments.kind_of(*location) != memheap::MemoryKind::host)) {
+    if (!location || (use == Use::write && !segments.of(*location).is_writable())) {
         reject_address(segments, name, address, size);
     }
     return *location;

@@ -50,7 +50,7 @@ struct Status {
 class Board {
 public:
     static constexpr std::size_t size = 16384;
-    static constexpr spml::Location location = {memheap::control_segment, 0};
+    static constexpr spml::Location location = memheap::SegmentTable::control_start;
     // What the notice leaves over, for the checker's longer reports.
     static constexpr std::size_t margin_size = size - 1024;
     static constexpr spml::Location margin = location + (size - margin_size);

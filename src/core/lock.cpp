@@ -81,7 +81,7 @@ void Lock::release(spml::Route& writes) {
 }
 
 std::uint64_t* Lock::tickets() const {
-    if (word_.segment() >= self_.segments_with_cpu_atomics) return nullptr;
+    if (!self_.paths.has_direct_atomics(self_.segments.of(word_))) return nullptr;
     return reinterpret_cast<std::uint64_t*>(route_.address_of({home, word_}));
 }
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <span>
-
 #include "core/board.hpp"
 #include "memheap/segment_table.hpp"
 #include "spml/route.hpp"
@@ -14,11 +12,6 @@ struct Self {
     int n_pes;
     const memheap::SegmentTable& segments;
     spml::Paths paths;
-    // PEs with the same number here reach each other's heap and control segment by loads and
-    // stores. These islands are the hosts, unless the shortcut is off.
-    std::span<const int> island_of;
-    // Every atomic on this many leading segments is a CPU atomic, on every PE.
-    unsigned segments_with_cpu_atomics;
     Board& board;
 };
 

@@ -17,11 +17,11 @@ constexpr unsigned long never_written = 0xa5a5a5a5a5a5a5a5;
 
 }  // namespace
 
-Heap::Heap(memheap::SegmentTable& segments, coll::Group& world,
-           std::optional<std::size_t> fixed_size, std::size_t host_pes, bool guarded)
-    : segments_(segments),
+Heap::Heap(memheap::Segment& segment, coll::Group& world, std::optional<std::size_t> fixed_size,
+           std::size_t host_pes, bool guarded)
+    : segment_(segment),
       world_(world),
-      limit_(align_up(fixed_size.value_or(segments.layout().heap_reserve), Allocator::granule)),
+      limit_(align_up(fixed_size.value_or(segment.reserve), Allocator::granule)),
       host_pes_(host_pes),
       guarded_(guarded) {}
 
@@ -61,7 +61,7 @@ void* Heap::place(std::size_t size, std::size_t alignment) {
         offset = allocator_.allocate(size, alignment);
     }
     if (offset == Allocator::no_room) return nullptr;
-    return segments_.address_of({memheap::heap_segment, offset});
+    return segment_.start + offset;
 }
 
 void* Heap::resize(void* block, std::size_t size) {
@@ -72,12 +72,12 @@ void* Heap::resize(void* block, std::size_t size) {
         (allocator_.is_last(offset) && grow_to(offset + align_up(size, Allocator::granule)) &&
          allocator_.resize(offset, size))) {
         const std::size_t new_size = size_of(block);
-        if (new_size < old_size) segments_.retire(offset + new_size, old_size - new_size);
+        if (new_size < old_size) segment_.retire(offset + new_size, old_size - new_size);
         return block;
     }
     void* moved = place(size, 1);
     if (moved == nullptr) return nullptr;
-    segments_.copy(offset_of(moved), offset, old_size);
+    segment_.copy(offset_of(moved), offset, old_size);
     release(block);
     retire(block, old_size);
     return moved;
@@ -110,7 +110,7 @@ std::size_t Heap::size_of(const void* block) const {
 
 std::size_t Heap::offset_of(const void* block) const {
     return reinterpret_cast<std::uintptr_t>(block) -
-           reinterpret_cast<std::uintptr_t>(segments_.segment(memheap::heap_segment).start);
+           reinterpret_cast<std::uintptr_t>(segment_.start);
 }
 
 // Growing by half at a time keeps the number of registrations logarithmic.
@@ -121,17 +121,16 @@ bool Heap::grow_to(std::size_t needed) {
     const std::size_t lowest_offer = ~world_.highest(~offer);
     if (lowest_offer < needed) return false;
 
-    allocator_.grow(lowest_offer);
-    segments_.commit_heap(lowest_offer);
+    segment_.commit(lowest_offer);
     if (spml::Transport* transport = world_.self().paths.transport) transport->heap_grew();
     return true;
 }
 
 // The size at which every PE on this host could touch all of its heap.
 std::size_t Heap::affordable_size() const {
-    std::size_t resident = segments_.file().resident_bytes();
-    segments_.file().for_each_touched(
-        0, segments_.layout().heap_offset(),
+    std::size_t resident = segment_.backing.file->resident_bytes();
+    segment_.backing.file->for_each_touched(
+        0, segment_.backing.offset,
         [&](std::size_t, std::size_t size) { resident -= std::min(resident, size); });
     // A sixteenth is left for page tables and for the program's other memory.
     return resident + memheap::available_memory() / 16 * 15 / host_pes_;

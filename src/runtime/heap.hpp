@@ -15,19 +15,19 @@ class Heap {
 public:
     // A `guarded` heap helps the checker: it leaves a gap after each block, and is slow to reuse
     // one.
-    Heap(memheap::SegmentTable& segments, coll::Group& world, std::optional<std::size_t> fixed_size,
+    Heap(memheap::Segment& segment, coll::Group& world, std::optional<std::size_t> fixed_size,
          std::size_t host_pes, bool guarded);
 
     // These two give null, on every PE, if memory cannot back the request. No size is zero.
     void* allocate(std::size_t size, std::size_t alignment);
     void* reallocate(void* block, std::size_t size);
-    void zero(void* block, std::size_t size) const { segments_.zero(offset_of(block), size); }
+    void zero(void* block, std::size_t size) const { segment_.zero(offset_of(block), size); }
     // Whether `allocate` would succeed by changing only the allocator's private state.
     bool has_room(std::size_t size, std::size_t alignment) const;
     // Freeing takes both. Other PEs may still be using the block during `release`, but not during
     // `retire`, which may give its memory back to the system.
     void release(void* block);
-    void retire(void* block, std::size_t size) const { segments_.retire(offset_of(block), size); }
+    void retire(void* block, std::size_t size) const { segment_.retire(offset_of(block), size); }
     // Throws unless `block` is live.
     std::size_t size_of(const void* block) const;
 
@@ -45,12 +45,12 @@ private:
     bool grow_to(std::size_t needed);
     std::size_t affordable_size() const;
 
-    memheap::SegmentTable& segments_;
+    memheap::Segment& segment_;
     coll::Group& world_;
     std::size_t limit_;
     std::size_t host_pes_;
     bool guarded_;
-    memheap::Allocator allocator_;
+    memheap::Allocator& allocator_ = *segment_.allocator;
     std::vector<void*> resting_;  // Freed but not yet reusable, the oldest first.
     std::size_t resting_bytes_ = 0;
 };

@@ -53,8 +53,7 @@ struct LinkPair {
     }
 
     std::unique_ptr<RemoteSegment> expose(std::size_t size) {
-        return endpoint->unpack(
-            target.link->register_segment({memory.data(), size, 0, memheap::MemoryKind::host}));
+        return endpoint->unpack(target.link->register_segment({memory.data(), size}));
     }
 
     void progress_until(auto done) {

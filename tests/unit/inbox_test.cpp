@@ -13,12 +13,12 @@ namespace {
 
 constexpr std::size_t heap_size = 64 * KiB;
 
-Location heap_at(std::size_t offset) { return {memheap::heap_segment, offset}; }
+Location heap_at(std::size_t offset) { return {0, offset}; }
 
 // One PE's receiving end, and hand-made packets for it.
 class Receiving {
 public:
-    Receiving() { segments_.commit_heap(heap_size); }
+    Receiving() { segments_.heap().commit(heap_size); }
 
     template <class... Parts>
     std::vector<std::byte> packet(const Parts&... parts) {
@@ -37,7 +37,9 @@ public:
 
 private:
     memheap::SegmentTable segments_{memheap::StaticData::instance(),
-                                    {memheap::StaticData::instance().size(), 64 * KiB, 2 * MiB}};
+                                    {memheap::StaticData::instance().size(), 64 * KiB, 2 * MiB},
+                                    0,
+                                    2};
     Outbox outbox_{0, 2, 0};
     Inbox inbox_{segments_, outbox_, [] {}};
     std::uint64_t position_ = 0;

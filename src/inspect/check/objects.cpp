@@ -34,7 +34,7 @@ Span Span::of(const Area& area) {
 
 Objects::Objects(const memheap::SegmentTable& segments)
     : segments_(segments),
-      heap_{number(segments.segment(memheap::heap_segment).start), segments.layout().heap_reserve},
+      heap_{number(segments.heap().start), segments.heap().reserve},
       variables_(variables_around(reinterpret_cast<const void*>(getauxval(AT_ENTRY)))) {
     if (variables_.empty()) return;
     statics_.start = variables_.front().start;

@@ -30,17 +30,18 @@ Rings::Rings(const core::Self& self, spml::Location memory)
     : my_pe_(self.my_pe),
       n_pes_(self.n_pes),
       capacity_(ring_capacity(n_pes_)),
-      heap_(self.segments.segment(memheap::heap_segment).start),
+      heap_(self.segments.of(memory).start),
       doorbell_(memory),
       written_(doorbell_ + cache_line),
       freed_(written_ + n_pes_ * cache_line),
       rings_(memory + counters_size(n_pes_)),
       // A packed channel's atomics are the target CPU's, whatever performs the program's.
-      route_({self.paths.rma, self.paths.rma, self.paths.transport}, spml::ChannelUse::ordered),
+      route_({&self.segments, self.paths.rma, self.paths.rma, self.paths.transport},
+             spml::ChannelUse::ordered),
       positions_(2 * n_pes_) {
     route_.set_batching(true);
     for (int pe = 0; pe < n_pes_; ++pe) {
-        if (self.paths.rma->reaches_heap_of(pe)) neighbours_.push_back({pe});
+        if (self.paths.is_neighbour(pe)) neighbours_.push_back({pe});
     }
 }
 
