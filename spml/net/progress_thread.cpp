@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "base/launch_protocol.hpp"
 #include "bootstrap/launcher.hpp"
 
 namespace isomer::spml::net {
@@ -82,11 +81,11 @@ void ProgressThread::run() {
 void ProgressThread::check_links() {
     for (Port* port : ports()) {
         if (const auto silent = port->check_streams(checks_per_timeout)) {
-            fail(
-                "PE {} has not answered for {:g} s: the link to its host is down, or it has been "
-                "stopped {}",
-                *silent, std::chrono::duration<double>(link_timeout_).count(),
-                launch_protocol::dead_link_words);
+            bootstrap::abort_job(
+                fmt::format("PE {} has not answered for {:g} s: the link to its host is down, or "
+                            "it has been stopped (SHMEM_LINK_TIMEOUT sets this limit)",
+                            *silent, std::chrono::duration<double>(link_timeout_).count()),
+                EXIT_FAILURE, bootstrap::Ending::dead_link);
         }
     }
 }

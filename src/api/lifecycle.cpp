@@ -7,7 +7,6 @@
 
 #include "api/setup.hpp"
 #include "base/error.hpp"
-#include "base/launch_protocol.hpp"
 #include "base/threads.hpp"
 #include "inspect/check/checker.hpp"
 #include "runtime/endings.hpp"
@@ -84,10 +83,11 @@ void close_library() {
     bootstrap::Launcher& launcher = bootstrap::launcher();
     if (process.exit_status == 0 && bootstrap::launched_by_pmix() && !launcher.prints_aborts() &&
         std::getenv("SLURM_STEP_ID") != nullptr) {
-        fmt::print(stderr, "isomer: PE {} {}\n", launcher.my_pe(),
-                   launch_protocol::clean_exit_words);
+        // Slurm is about to report a kill.
+        fmt::print(stderr, "isomer: PE {} ends the job with shmem_global_exit(0)\n",
+                   launcher.my_pe());
     }
-    launcher.abort(process.exit_status, launch_protocol::global_exit_message);
+    launcher.abort(bootstrap::Ending::global_exit, process.exit_status, "shmem_global_exit");
     _exit(process.exit_status);
 }
 

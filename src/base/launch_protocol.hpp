@@ -1,7 +1,7 @@
 // What the library and oshrun say to each other beyond PMIx's standard keys.
 #pragma once
 
-#include <string_view>
+#include <cstdint>
 
 namespace isomer::launch_protocol {
 
@@ -13,16 +13,17 @@ inline constexpr const char* prints_aborts_key = "isomer.prints_aborts";
 // finalized at exit, which a program may skip with _exit or exec.
 inline constexpr const char* finalized_key = "isomer.finalized";
 
-// An abort message that starts with this is a complete report, to be printed as it is.
-inline constexpr std::string_view report_prefix = "isomer: ";
+// Why a PE aborts the job. It commits this under `ending_key` first, where `prints_aborts_key` is
+// set. An abort without it comes from another library.
+enum class Ending : std::uint8_t { mistake, dead_link, global_exit };
+inline constexpr const char* ending_key = "isomer.ending";
 
-// The abort message of shmem_global_exit, which ends the job silently with the given status.
-inline constexpr const char* global_exit_message = "shmem_global_exit";
-
-// Part of a PE's report that it has lost a peer, which oshrun looks for in a launcher's output.
-inline constexpr std::string_view dead_link_words = "(SHMEM_LINK_TIMEOUT sets this limit)";
-
-// Likewise of shmem_global_exit(0) under Slurm, which takes an abort with status 0 for a kill.
-inline constexpr std::string_view clean_exit_words = "ends the job with shmem_global_exit(0)";
+// With another launcher in between, standard error is all that leads from a PE to oshrun. Where
+// this variable is set, a PE writes a notice there, and oshrun takes it out again. They are for the
+// endings that launchers get wrong: after a dead link one may wait many minutes for its daemon on
+// the lost host, and Slurm takes an abort with status 0 for a kill.
+inline constexpr const char* wants_notices_variable = "ISOMER_WANTS_NOTICES";
+inline constexpr const char* dead_link_notice = "\036isomer:dead-link\n";
+inline constexpr const char* clean_exit_notice = "\036isomer:clean-exit\n";
 
 }  // namespace isomer::launch_protocol

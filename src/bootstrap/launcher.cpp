@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "base/error.hpp"
-#include "base/launch_protocol.hpp"
 
 namespace isomer::bootstrap {
 namespace {
@@ -47,7 +46,7 @@ void disconnect() {
     delete std::exchange(connection, nullptr);
 }
 
-void abort_job(std::string_view report, int status) {
+void abort_job(std::string_view report, int status, Ending ending) {
     static std::mutex first_report;
     first_report.lock();
     std::fflush(stdout);
@@ -57,11 +56,10 @@ void abort_job(std::string_view report, int status) {
         job = &launcher();
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the report goes out without a PE.
     }
-    const std::string message =
-        fmt::format("{}{}{}", launch_protocol::report_prefix,
-                    job != nullptr ? fmt::format("PE {}: ", job->my_pe()) : "", report);
+    const std::string message = fmt::format(
+        "isomer: {}{}", job != nullptr ? fmt::format("PE {}: ", job->my_pe()) : "", report);
     if (job == nullptr || !job->prints_aborts()) std::fprintf(stderr, "%s\n", message.c_str());
-    if (job != nullptr) job->abort(status, message);
+    if (job != nullptr) job->abort(ending, status, message);
     _exit(status);
 }
 

@@ -9,7 +9,11 @@
 #include <type_traits>
 #include <vector>
 
+#include "base/launch_protocol.hpp"
+
 namespace isomer::bootstrap {
+
+using launch_protocol::Ending;
 
 class Launcher {
 public:
@@ -42,7 +46,7 @@ public:
     virtual void on_flush(void (*flushed)()) = 0;
     // Whether the launcher shows an abort's message; if not, we print it ourselves.
     virtual bool prints_aborts() const = 0;
-    virtual void abort(int status, const std::string& message) = 0;
+    virtual void abort(Ending ending, int status, const std::string& message) = 0;
 
 protected:
     int my_pe_ = 0;
@@ -62,7 +66,8 @@ Launcher& launcher();
 void disconnect();
 
 // Prints "isomer: PE n: <report>", once per job where the launcher allows, and ends the job.
-[[noreturn]] void abort_job(std::string_view report, int status = 1);
+[[noreturn]] void abort_job(std::string_view report, int status = 1,
+                            Ending ending = Ending::mistake);
 
 std::unique_ptr<Launcher> connect_pmix();
 std::unique_ptr<Launcher> make_singleton();

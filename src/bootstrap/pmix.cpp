@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdio>
+#include <cstdlib>
 #include <sstream>
 
 #include "base/error.hpp"
@@ -31,7 +32,7 @@ using Value = std::unique_ptr<pmix_value_t, ValueRelease>;
 pmix_info_t directive(const char* key) {
     pmix_info_t info{};
     const bool on = true;
-    PMIx_Info_load(&info, key, &on, PMIX_BOOL);
+    PMIX_INFO_LOAD(&info, key, &on, PMIX_BOOL);
     return info;
 }
 
@@ -112,7 +113,18 @@ public:
 
     bool prints_aborts() const override { return prints_aborts_; }
 
-    void abort(int status, const std::string& message) override {
+    void abort(Ending ending, int status, const std::string& message) override {
+        if (prints_aborts_) {
+            pmix_value_t reason{};
+            reason.type = PMIX_UINT8;
+            reason.data.uint8 = static_cast<std::uint8_t>(ending);
+            PMIx_Put(PMIX_GLOBAL, launch_protocol::ending_key, &reason);
+            PMIx_Commit();
+        } else if (std::getenv(launch_protocol::wants_notices_variable) != nullptr) {
+            using namespace launch_protocol;
+            if (ending == Ending::dead_link) std::fputs(dead_link_notice, stderr);
+            if (status == 0) std::fputs(clean_exit_notice, stderr);
+        }
         PMIx_Abort(status, message.c_str(), nullptr, 0);
     }
 

@@ -18,7 +18,7 @@ public:
     void request_flush() override {}
     void on_flush(void (* /*flushed*/)()) override {}
     bool prints_aborts() const override { return false; }
-    void abort(int /*status*/, const std::string& /*message*/) override {}
+    void abort(Ending /*ending*/, int /*status*/, const std::string& /*message*/) override {}
 };
 
 // Under a launcher without PMIx, every process would otherwise run as "PE 0 of 1".

@@ -21,9 +21,10 @@ class Server(TestCase):
     def test_events_reach_the_other_clients(self):
         self.assert_clean(oshrun("-n", 3, CLIENT, "notify"), ["0 heard 1", "2 heard 1"])
 
-    def test_only_the_first_report_is_printed(self):
-        result = oshrun("-n", 4, CLIENT, "abort", 3, "isomer: wrong\n  in two lines")
-        self.assertEqual((result.returncode, result.stderr), (3, "isomer: wrong\n  in two lines\n"))
+    def test_an_aborts_text_does_not_make_it_ours(self):
+        for text in "isomer: wrong", "shmem_global_exit":
+            self.assert_one_message(oshrun("-n", 4, CLIENT, "abort", 3, text), 3,
+                                    f'aborted the job with status 3: "{text}"')
 
     def test_a_client_that_dies_as_it_connects(self):
         # The server is stopped meanwhile, so it answers a connection that has already closed.

@@ -19,15 +19,20 @@ ErrorRelay::ErrorRelay() {
 }
 
 void ErrorRelay::relay() {
-    constexpr std::size_t overlap = 128;  // The words may straddle two reads.
-    std::array<char, 65536> text;         // What a pipe holds.
+    std::array<char, 65536> text;  // What a pipe holds.
     const ssize_t size = read(source_.get(), text.data(), text.size());
     if (size <= 0) return;
-    std::fwrite(text.data(), 1, size, stderr);
-    recent_.append(text.data(), size);
-    saw_dead_link_ |= recent_.find(launch_protocol::dead_link_words) != std::string::npos;
-    saw_clean_exit_ |= recent_.find(launch_protocol::clean_exit_words) != std::string::npos;
-    if (recent_.size() > overlap) recent_.erase(0, recent_.size() - overlap);
+    std::string lines(text.data(), size);
+    const auto take = [&](std::string_view notice) {
+        const std::size_t before = lines.size();
+        for (std::size_t at = 0; (at = lines.find(notice)) != std::string::npos;) {
+            lines.erase(at, notice.size());
+        }
+        return lines.size() < before;
+    };
+    saw_dead_link_ |= take(launch_protocol::dead_link_notice);
+    saw_clean_exit_ |= take(launch_protocol::clean_exit_notice);
+    std::fwrite(lines.data(), 1, lines.size(), stderr);
 }
 
 }  // namespace isomer::oshrun

@@ -1,6 +1,4 @@
-// Passes a launcher's standard error on, and watches it for the two endings that launchers get
-// wrong. After a dead link one may wait many minutes for its daemon on the lost host, and Slurm
-// reports shmem_global_exit(0) as a kill.
+// Passes a launcher's standard error on, less the PEs' notices.
 #pragma once
 
 #include <string>
@@ -24,7 +22,6 @@ public:
 private:
     FileDescriptor source_;
     FileDescriptor launcher_end_;  // Kept open, so that the source never reports a hang-up.
-    std::string recent_;
     bool saw_dead_link_ = false;
     bool saw_clean_exit_ = false;
 };

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/error.hpp"
+#include "base/launch_protocol.hpp"
 #include "tools/oshrun/error_relay.hpp"
 #include "tools/oshrun/referee.hpp"
 #include "tools/oshrun/translation.hpp"
@@ -43,7 +44,8 @@ void forward(const signalfd_siginfo& info, pid_t launcher) {
 
 }  // namespace
 
-int hand_off(const Options& options, const JobEnvironment& environment, const Launcher& launcher) {
+int hand_off(const Options& options, JobEnvironment environment, const Launcher& launcher) {
+    if (!options.dry_run) environment.assigned[launch_protocol::wants_notices_variable] = "1";
     const Words command = translate(options, environment, launcher);
     if (options.dry_run) {
         print_output(shell_line(command) + "\n");

@@ -7,6 +7,6 @@ namespace isomer::oshrun {
 
 // Has another launcher run the job, and gives oshrun's exit status. oshrun stays as its parent to
 // keep the time limit, which each launcher would round and report in its own way.
-int hand_off(const Options& options, const JobEnvironment& environment, const Launcher& launcher);
+int hand_off(const Options& options, JobEnvironment environment, const Launcher& launcher);
 
 }  // namespace isomer::oshrun

@@ -56,21 +56,36 @@ pmix_proc_t process(const std::string& job, pmix_rank_t rank) {
     return proc;
 }
 
+struct ValueRelease {
+    void operator()(pmix_value_t* value) const { PMIX_VALUE_RELEASE(value); }
+};
+
+// Null unless the PE has committed a value of this type. Not for PMIx's own thread.
+std::unique_ptr<pmix_value_t, ValueRelease> committed(const pmix_proc_t& proc, const char* key,
+                                                      pmix_data_type_t type) {
+    InfoList without_waiting;
+    without_waiting.add(PMIX_OPTIONAL, true);
+    pmix_value_t* found = nullptr;
+    PMIx_Get(&proc, key, without_waiting.data(), without_waiting.size(), &found);
+    std::unique_ptr<pmix_value_t, ValueRelease> value(found);
+    if (value && value->type != type) value.reset();
+    return value;
+}
+
 template <ClientEvent::Kind kind>
 pmix_status_t on_client(const pmix_proc_t* proc, void* server, pmix_op_cbfunc_t, void*) {
     static_cast<PmixServer*>(server)->post({kind, static_cast<int>(proc->rank)});
     return PMIX_OPERATION_SUCCEEDED;
 }
 
-// A PE that reports an error gets no answer and waits to be ended. If it exited, its peers would
-// report their broken connections too.
 pmix_status_t on_abort(const pmix_proc_t* proc, void* server, int status, const char* text,
-                       pmix_proc_t*, std::size_t, pmix_op_cbfunc_t, void*) {
-    const std::string message = text ? text : "";
-    static_cast<PmixServer*>(server)->post(
-        {ClientEvent::Kind::aborted, static_cast<int>(proc->rank), status, message});
-    return message == launch_protocol::global_exit_message ? PMIX_OPERATION_SUCCEEDED
-                                                           : PMIX_SUCCESS;
+                       pmix_proc_t*, std::size_t, pmix_op_cbfunc_t done, void* request) {
+    static_cast<PmixServer*>(server)->post({.kind = ClientEvent::Kind::aborted,
+                                            .pe = static_cast<int>(proc->rank),
+                                            .status = status,
+                                            .message = text ? text : "",
+                                            .answer = [=] { done(PMIX_SUCCESS, request); }});
+    return PMIX_SUCCESS;
 }
 
 // Every PE is here, so the local data is all the data.
@@ -94,11 +109,11 @@ PmixServer& PmixServer::start(int pes, const Topology& topology) {
 }
 
 PmixServer::PmixServer(int pes, const Topology& topology)
-    : namespace_(fmt::format("oshrun-{}", getpid())) {
+    : namespace_(fmt::format("oshrun-{}", getpid())),
+      pmix_complaints_(open("/dev/null", O_WRONLY | O_CLOEXEC)) {
     for (const auto& [name, value] : lean_pmix) setenv(name.c_str(), value.c_str(), 1);
     // PMIx complains of a client that dies as it connects, and we give that death one message.
-    setenv("PMIX_OUTPUT_STDERR_FD", std::to_string(open("/dev/null", O_WRONLY | O_CLOEXEC)).c_str(),
-           0);
+    setenv("PMIX_OUTPUT_STDERR_FD", std::to_string(pmix_complaints_.get()).c_str(), 0);
     pmix_server_module_t module{};
     module.client_connected = on_client<ClientEvent::Kind::connected>;
     module.client_finalized = on_client<ClientEvent::Kind::disconnected>;
@@ -181,23 +196,26 @@ void PmixServer::post(ClientEvent event) {
 }
 
 std::vector<ClientEvent> PmixServer::take_events() {
-    const std::lock_guard lock(mutex_);
+    std::unique_lock lock(mutex_);
     doorbell_.reset();
-    return std::exchange(events_, {});
+    std::vector<ClientEvent> events = std::exchange(events_, {});
+    lock.unlock();
+    for (ClientEvent& event : events) {
+        if (event.kind != ClientEvent::Kind::aborted) continue;
+        if (const auto ending =
+                committed(process(namespace_, event.pe), launch_protocol::ending_key, PMIX_UINT8)) {
+            event.ending = static_cast<launch_protocol::Ending>(ending->data.uint8);
+        }
+        // A PE that reports an error gets no answer and waits to be ended. If it exited, its peers
+        // would report their broken connections too.
+        if (!event.is_report()) event.answer();
+    }
+    return events;
 }
 
 bool PmixServer::has_finalized(int pe) const {
-    const pmix_proc_t proc = process(namespace_, pe);
-    InfoList without_waiting;
-    without_waiting.add(PMIX_OPTIONAL, true);
-    pmix_value_t* value = nullptr;
-    if (PMIx_Get(&proc, launch_protocol::finalized_key, without_waiting.data(),
-                 without_waiting.size(), &value) != PMIX_SUCCESS) {
-        return false;
-    }
-    const bool finalized = value->type == PMIX_BOOL && value->data.flag;
-    PMIX_VALUE_RELEASE(value);
-    return finalized;
+    const auto flag = committed(process(namespace_, pe), launch_protocol::finalized_key, PMIX_BOOL);
+    return flag && flag->data.flag;
 }
 
 }  // namespace isomer::oshrun

@@ -1,6 +1,7 @@
 // The PMIx server of a job on this host. A process can have only one, and only once.
 #pragma once
 
+#include <functional>
 #include <mutex>
 
 #include "base/launch_protocol.hpp"
@@ -16,10 +17,12 @@ struct ClientEvent {
     int pe;
     int status = 0;
     std::string message{};
+    std::optional<launch_protocol::Ending> ending{};  // Of an abort by our library.
+    std::function<void()> answer{};                   // Lets the PE return from its abort.
 
     // An abort for any reason but shmem_global_exit.
     bool is_report() const {
-        return kind == Kind::aborted && message != launch_protocol::global_exit_message;
+        return kind == Kind::aborted && ending != launch_protocol::Ending::global_exit;
     }
 };
 
@@ -45,6 +48,7 @@ private:
     void register_job(int pes) const;
 
     std::string namespace_;
+    FileDescriptor pmix_complaints_;
     Doorbell doorbell_;
     std::mutex mutex_;
     std::vector<ClientEvent> events_;

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "base/launch_protocol.hpp"
 #include "base/text.hpp"
 
 namespace isomer::oshrun {
@@ -45,14 +44,10 @@ void Referee::note(const ClientEvent& event) {
 
 void Referee::note_abort(const ClientEvent& event) {
     const int status = event.status & 0xff;
-    if (event.message == launch_protocol::global_exit_message) {
-        return end_job({status, "", time_to_flush});
-    }
+    if (!event.is_report()) return end_job({status, "", time_to_flush});
     if (deserter_had_connected_) return end_job(*desertion_);  // The report is of the broken link.
     const int failure = status != 0 ? status : EXIT_FAILURE;
-    if (event.message.starts_with(launch_protocol::report_prefix)) {
-        return end_job({failure, event.message});
-    }
+    if (event.ending) return end_job({failure, event.message});
     end_job({event.status == 0 ? 0 : failure,
              about(event.pe, fmt::format("aborted the job with status {}: {}", event.status,
                                          quote(event.message)))});
