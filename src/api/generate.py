@@ -10,8 +10,8 @@ from typing import Callable, Iterator
 
 sys.dont_write_bytecode = True  # The source tree may be read-only, and should stay clean.
 
-from routine import C_TYPES, Routine  # noqa: E402
-from routine_table import CHAPTERS  # noqa: E402
+from routine import C_TYPES, CONTEXT, Routine  # noqa: E402
+from routine_table import CHAPTERS, TEAM  # noqa: E402
 
 BY_CHAPTER = {title: list(chapter()) for title, chapter in CHAPTERS.items()}
 ROUTINES = [routine for chapter in BY_CHAPTER.values() for routine in chapter]
@@ -24,7 +24,7 @@ def is_extension(routine: Routine) -> bool:
 
 
 def forward(routine: Routine, callee: str) -> str:
-    call = f"{callee}({', '.join(routine.arguments)});"
+    call = f"{callee}({routine.arguments});"
     return call if routine.result == "void" else f"return {call}"
 
 
@@ -50,14 +50,13 @@ def overloads() -> Iterator[str]:
         if routine.typename not in COMPLEX_PARTS:
             continue
         c_type = C_TYPES[routine.typename]
-        casts = {name: f"reinterpret_cast<{pointer}>({name})" for pointer, name
-                 in re.findall(rf"((?:const )?{c_type} \*)(\w+)", routine.parameters)}
-        arguments = ", ".join(casts.get(name, name) for name in routine.arguments)
+        arguments = ", ".join(f"reinterpret_cast<{each.c_type}>({each.name})"
+                              if each.type == c_type else each.name for each in routine.parameters)
+        over_template = routine.substituted(
+            **{c_type: f"Complex<{COMPLEX_PARTS[routine.typename]}>"})
         for name in filter(None, (routine.name, routine.generic)):
-            template = routine.declaration(name).replace(
-                c_type, f"Complex<{COMPLEX_PARTS[routine.typename]}>")
-            yield (f"template <template <class> class Complex> {attributes}{template} "
-                   f"{{ return {routine.name}({arguments}); }}")
+            yield (f"template <template <class> class Complex> {attributes}"
+                   f"{over_template.declaration(name)} {{ return {routine.name}({arguments}); }}")
 
 
 def generics() -> Iterator[str]:
@@ -66,16 +65,16 @@ def generics() -> Iterator[str]:
         if routine.generic:
             families[routine.generic].append(routine)
     for name, routines in families.items():
-        by_team = routines[0].parameters.startswith("shmem_team_t")
+        by_team = TEAM in routines[0].parameters
         selector = "*ISOMER_SECOND(__VA_ARGS__, 0)" if by_team else "ISOMER_OBJECT(__VA_ARGS__)"
 
         def selection(with_context: bool) -> str:
             return f"_Generic({selector}, " + ", ".join(
                 f"\\\n        {C_TYPES[routine.typename]}: {routine.name}"
-                for routine in routines if routine.takes_context == with_context) + ")"
+                for routine in routines if (CONTEXT in routine.parameters) == with_context) + ")"
 
         chosen = selection(False)
-        if any(routine.takes_context for routine in routines):
+        if any(CONTEXT in routine.parameters for routine in routines):
             chosen = ("_Generic(ISOMER_FIRST(__VA_ARGS__, 0), \\\n"
                       f"    shmem_ctx_t: {selection(True)}, \\\n    default: {chosen})")
         yield f"#define {name}(...) {chosen}(__VA_ARGS__)"
@@ -89,8 +88,8 @@ def inline_definitions() -> Iterator[str]:
     for name in dict.fromkeys(routine.typename for routine in INLINED):
         yield f"typedef {C_TYPES[name]} __attribute__((__may_alias__)) isomer_aliased_{name};"
     for routine in INLINED:
-        context = "ctx" if routine.takes_context else "SHMEM_CTX_DEFAULT"
-        address = routine.arguments[routine.takes_context]
+        context = "ctx" if CONTEXT in routine.parameters else "SHMEM_CTX_DEFAULT"
+        address = next(each.name for each in routine.parameters if each.symmetric)
         head = routine.declaration(routine.name).replace("*", "*ISOMER_ROUTINE_POINTER ")
         yield f"""
 {routine.declaration(relay(routine))};
@@ -115,8 +114,7 @@ def entry_points() -> Iterator[str]:
         yield (f"{routine.declaration(routine.symbol)} "
                f'__attribute__((weak, alias("p{routine.symbol}"){attributes}));')
     for routine in INLINED:
-        arguments = ", ".join(routine.arguments)
-        yield f"RELAY({routine.declaration(relay(routine))}, {routine.name}({arguments}))"
+        yield f"RELAY({routine.declaration(relay(routine))}, {routine.name}({routine.arguments}))"
 
 
 SECTIONS: dict[str, Callable[[], Iterator[str]]] = {

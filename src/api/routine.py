@@ -1,7 +1,6 @@
 """How a row of the routine table becomes C routines."""
-import re
 from dataclasses import dataclass, replace
-from typing import Iterator, Sequence
+from typing import Iterator, Literal, Sequence
 
 C_TYPES = {
     "float": "float", "double": "double", "longdouble": "long double",
@@ -21,14 +20,48 @@ TYPEDEFS = {
 }
 
 
+# A "watched" variable is only read by the routine, while other PEs write it.
+Direction = Literal["in", "out", "inout", "watched"]
+# A "scalar" is one element behind a pointer. Of an "address", nothing is read or written.
+Shape = Literal["value", "scalar", "array", "address"]
+
+
+@dataclass(frozen=True)
+class Parameter:
+    type: str  # Of the value, or of the elements that are pointed to.
+    name: str
+    direction: Direction = "in"
+    shape: Shape = "value"
+    symmetric: bool = False
+
+    @property
+    def c_type(self) -> str:
+        """Ready for a name to follow."""
+        if self.shape == "value":
+            return f"{self.type} "
+        return f"{'const ' if self.direction == 'in' else ''}{self.type} *"
+
+
+def local(type: str, name: str, direction: Direction, shape: Shape = "scalar") -> Parameter:
+    return Parameter(type, name, direction, shape)
+
+
+def symmetric(type: str, name: str, direction: Direction, shape: Shape = "scalar") -> Parameter:
+    return Parameter(type, name, direction, shape, symmetric=True)
+
+
+CONTEXT = Parameter("shmem_ctx_t", "ctx")
+
+
 @dataclass(frozen=True)
 class Routine:
     result: str
     name: str
-    parameters: str
+    parameters: Sequence[Parameter]
     call: str  # The expression in namespace isomer::api that does the work.
     deprecated: bool = False
     inline: str = ""  # A statement that does the work through `mapped`.
+    variadic: bool = False
     typename: str = ""
     generic: str = ""  # The type-generic name that selects this routine.
     nonstandard: bool = False
@@ -39,27 +72,28 @@ class Routine:
         return self.name.replace("shmem_", "shmemx_", 1) if self.nonstandard else self.name
 
     @property
-    def arguments(self) -> list[str]:
-        return re.findall(r"(\w+)(?:,|$)", self.parameters) if self.parameters != "void" else []
-
-    @property
-    def takes_context(self) -> bool:
-        return self.parameters.startswith("shmem_ctx_t ctx")
+    def arguments(self) -> str:
+        return ", ".join(parameter.name for parameter in self.parameters)
 
     def declaration(self, name: str) -> str:
-        return f"{self.result}{'' if self.result.endswith('*') else ' '}{name}({self.parameters})"
+        listed = [each.c_type + each.name for each in self.parameters] + ["..."] * self.variadic
+        space = "" if self.result.endswith("*") else " "
+        return f"{self.result}{space}{name}({', '.join(listed) or 'void'})"
 
     def substituted(self, **words: str) -> "Routine":
         def fill(text: str) -> str:
-            return re.sub("|".join(words), lambda match: words[match[0]], text)
-        return replace(self, result=fill(self.result), name=fill(self.name),
-                       parameters=fill(self.parameters), call=fill(self.call),
+            for word, meaning in words.items():
+                text = text.replace(word, meaning)
+            return text
+        return replace(self, result=fill(self.result), call=fill(self.call),
+                       parameters=[replace(each, type=fill(each.type)) for each in self.parameters],
                        inline=fill(self.inline))
 
 
-def row(signature: str, call: str, *, types: Sequence[str] = (), sizes: Sequence[str] = (),
-        context: bool = False, generic: bool = True, deprecated: bool = False,
-        inline: str = "", nonstandard_types: Sequence[str] = ()) -> Iterator[Routine]:
+def row(result: str, name: str, parameters: Sequence[Parameter], call: str, *,
+        types: Sequence[str] = (), sizes: Sequence[str] = (), context: bool = False,
+        generic: bool = True, deprecated: bool = False, inline: str = "", variadic: bool = False,
+        nonstandard_types: Sequence[str] = ()) -> Iterator[Routine]:
     """Every routine of one family.
 
     TYPE stands for each of `types`, BYTES for its size, and ALIASED for a form of it that may
@@ -68,20 +102,18 @@ def row(signature: str, call: str, *, types: Sequence[str] = (), sizes: Sequence
     argument after the context. `nonstandard_types` are those of `types` that programs use with
     this family though the specification does not list them.
     """
-    match = re.fullmatch(r"(.*?) ?(\w+)\((.*)\)", " ".join(signature.split()))
-    if match is None:
-        raise ValueError(f"not a C declaration: {signature}")
-    family = Routine(match[1], match[2], match[3], call, deprecated, inline)
-    family = family.substituted(ARGS=", ".join(family.arguments))
-    operation = family.name.removeprefix("shmem_")
+    family = Routine(result, name, parameters, call, deprecated, inline, variadic)
+    family = family.substituted(ARGS=family.arguments)
+    operation = name.removeprefix("shmem_")
 
     members = [] if types or sizes else [family]
-    for name in types:
-        typed = replace(family, name=f"shmem_{name}_{operation}", typename=name,
-                        nonstandard=name in nonstandard_types,
-                        generic=family.name if generic and name not in duplicates(types) else "")
-        members.append(typed.substituted(TYPE=C_TYPES[name], BYTES=f"sizeof({C_TYPES[name]})",
-                                         ALIASED=f"isomer_aliased_{name}"))
+    for each in types:
+        repeated = TYPEDEFS.get(each) in types
+        typed = replace(family, name=f"shmem_{each}_{operation}", typename=each,
+                        nonstandard=each in nonstandard_types,
+                        generic=name if generic and not repeated else "")
+        members.append(typed.substituted(TYPE=C_TYPES[each], BYTES=f"sizeof({C_TYPES[each]})",
+                                         ALIASED=f"isomer_aliased_{each}"))
     for size in sizes:
         stem, separator, suffix = operation.partition("_")
         sized = replace(family, name=f"shmem_{stem}{size}{separator}{suffix}")
@@ -91,10 +123,5 @@ def row(signature: str, call: str, *, types: Sequence[str] = (), sizes: Sequence
     for member in members:
         yield member.substituted(CTX="SHMEM_CTX_DEFAULT")
         if context:
-            rest = "" if member.parameters == "void" else f", {member.parameters}"
             yield replace(member, name=member.name.replace("shmem_", "shmem_ctx_", 1),
-                          parameters=f"shmem_ctx_t ctx{rest}").substituted(CTX="ctx")
-
-
-def duplicates(types: Sequence[str]) -> set[str]:
-    return {name for name in types if TYPEDEFS.get(name) in types}
+                          parameters=[CONTEXT, *member.parameters]).substituted(CTX="ctx")

@@ -1,7 +1,7 @@
 """Every routine that the library exports, by chapter of the specification."""
 from typing import Callable, Iterator
 
-from routine import C_TYPES, Routine, row
+from routine import C_TYPES, CONTEXT, Parameter, Routine, local, row, symmetric
 
 REAL = "float double longdouble".split()
 COMPLEX = "complexf complexd".split()
@@ -15,244 +15,280 @@ OLD_AMO = "int long longlong".split()
 OLD_INTEGER = ["short", *OLD_AMO]
 
 BITS = "8 16 32 64 128".split()
-TEAM = "shmem_team_t team"
-COPY = "TYPE *dest, const TYPE *source"
-STRIDES = "ptrdiff_t dst, ptrdiff_t sst"
-SET = "int PE_start, int logPE_stride, int PE_size"
-ACTIVE_SET = "ActiveSet{PE_start, logPE_stride, PE_size, pSync}"
-CONFIG = "const shmem_team_config_t *{0}config, long {1}mask, shmem_team_t *{2}team"
 
 
-def plain(signature: str, function: str = "", deprecated: bool = False) -> Iterator[Routine]:
+def values(type: str, names: str) -> list[Parameter]:
+    return [Parameter(type, name) for name in names.split()]
+
+
+PE, CMP = values("int", "pe cmp")
+SIZE, NELEMS = values("size_t", "size nelems")
+TEAM = Parameter("shmem_team_t", "team")
+VALUE = Parameter("TYPE", "value")
+STRIDES = values("ptrdiff_t", "dst sst")
+DEST = symmetric("TYPE", "dest", "out", "array")
+SOURCE = symmetric("TYPE", "source", "in", "array")
+PUT = [DEST, local("TYPE", "source", "in", "array")]
+GET = [local("TYPE", "dest", "out", "array"), SOURCE]
+POINTEE = symmetric("void", "dest", "in", "address")
+
+
+def plain(result: str, name: str, *parameters: Parameter, function: str = "",
+          deprecated: bool = False) -> Iterator[Routine]:
     """A routine that hands its arguments to the function of its own name, or to `function`."""
-    name = function or signature.split("(")[0].split()[-1].split("_", 1)[1]
-    call = f"{name}(CALL)" if signature.endswith("(void)") else f"{name}(CALL, ARGS)"
-    return row(signature, call, deprecated=deprecated)
+    call = f"{function or name.split('_', 1)[1]}(CALL{', ARGS' if parameters else ''})"
+    return row(result, name, parameters, call, deprecated=deprecated)
 
 
 def setup() -> Iterator[Routine]:
-    yield from plain("void shmem_init(void)")
-    yield from plain("int shmem_init_thread(int requested, int *provided)")
-    yield from plain("void shmem_finalize(void)")
-    yield from plain("void shmem_global_exit(int status)")
-    yield from plain("void shmem_query_initialized(int *initialized)")
-    yield from plain("void shmem_query_thread(int *provided)")
-    yield from plain("int shmem_my_pe(void)")
-    yield from plain("int shmem_n_pes(void)")
-    yield from plain("int shmem_pe_accessible(int pe)")
-    yield from plain("int shmem_addr_accessible(const void *addr, int pe)")
-    yield from row("void *shmem_ptr(const void *dest, int pe)",
-                   "team_ptr(CALL, SHMEM_TEAM_WORLD, ARGS)")
-    yield from plain("void shmem_info_get_version(int *major, int *minor)")
-    yield from plain("void shmem_info_get_name(char *name)")
-    yield from plain("void shmem_pcontrol(int level, ...)")
-    yield from plain("void start_pes(int npes)", "start_pes", deprecated=True)
-    yield from plain("int _my_pe(void)", deprecated=True)
-    yield from plain("int _num_pes(void)", "n_pes", deprecated=True)
+    provided = local("int", "provided", "out")
+    yield from plain("void", "shmem_init")
+    yield from plain("int", "shmem_init_thread", Parameter("int", "requested"), provided)
+    yield from plain("void", "shmem_finalize")
+    yield from plain("void", "shmem_global_exit", Parameter("int", "status"))
+    yield from plain("void", "shmem_query_initialized", local("int", "initialized", "out"))
+    yield from plain("void", "shmem_query_thread", provided)
+    yield from plain("int", "shmem_my_pe")
+    yield from plain("int", "shmem_n_pes")
+    yield from plain("int", "shmem_pe_accessible", PE)
+    yield from plain("int", "shmem_addr_accessible", symmetric("void", "addr", "in", "address"), PE)
+    yield from row("void *", "shmem_ptr", [POINTEE, PE], "team_ptr(CALL, SHMEM_TEAM_WORLD, ARGS)")
+    yield from plain("void", "shmem_info_get_version", local("int", "major", "out"),
+                     local("int", "minor", "out"))
+    yield from plain("void", "shmem_info_get_name", local("char", "name", "out", "array"))
+    yield from row("void", "shmem_pcontrol", values("int", "level"), "pcontrol(CALL, ARGS)",
+                   variadic=True)
+    yield from plain("void", "start_pes", Parameter("int", "npes"), function="start_pes",
+                     deprecated=True)
+    yield from plain("int", "_my_pe", deprecated=True)
+    yield from plain("int", "_num_pes", function="n_pes", deprecated=True)
 
 
 def memory() -> Iterator[Routine]:
-    for signature, (name, old_name), call in [
-            ("void *{}(size_t size)", ("malloc", "shmalloc"), "allocate(CALL, 1, size)"),
-            ("void *{}(size_t alignment, size_t size)", ("align", "shmemalign"),
+    block = symmetric("void", "ptr", "inout", "array")
+    for result, name, old_name, parameters, call in [
+            ("void *", "malloc", "shmalloc", [SIZE], "allocate(CALL, 1, size)"),
+            ("void *", "align", "shmemalign", values("size_t", "alignment size"),
              "allocate(CALL, ARGS)"),
-            ("void *{}(void *ptr, size_t size)", ("realloc", "shrealloc"),
-             "reallocate(CALL, ARGS)"),
-            ("void {}(void *ptr)", ("free", "shfree"), "release(CALL, ARGS)")]:
-        yield from row(signature.format(f"shmem_{name}"), call)
-        yield from row(signature.format(old_name), call, deprecated=True)
-    yield from plain("void *shmem_calloc(size_t count, size_t size)", "allocate_zeroed")
-    yield from plain("void *shmem_malloc_with_hints(size_t size, long hints)", "allocate_hinted")
+            ("void *", "realloc", "shrealloc", [block, SIZE], "reallocate(CALL, ARGS)"),
+            ("void", "free", "shfree", [block], "release(CALL, ARGS)")]:
+        yield from row(result, f"shmem_{name}", parameters, call)
+        yield from row(result, old_name, parameters, call, deprecated=True)
+    yield from plain("void *", "shmem_calloc", *values("size_t", "count size"),
+                     function="allocate_zeroed")
+    yield from plain("void *", "shmem_malloc_with_hints", SIZE, Parameter("long", "hints"),
+                     function="allocate_hinted")
 
 
 def teams() -> Iterator[Routine]:
-    yield from plain(f"int shmem_team_my_pe({TEAM})")
-    yield from plain(f"int shmem_team_n_pes({TEAM})")
-    yield from plain(
-        f"int shmem_team_get_config({TEAM}, long config_mask, shmem_team_config_t *config)")
-    yield from plain(
-        "int shmem_team_translate_pe(shmem_team_t src_team, int src_pe, shmem_team_t dest_team)")
-    yield from plain("int shmem_team_split_strided(shmem_team_t parent_team, int start, "
-                     f"int stride, int size, {CONFIG.format('', 'config_', 'new_')})")
-    yield from plain("int shmem_team_split_2d(shmem_team_t parent_team, int xrange, "
-                     f"{CONFIG.format(*['xaxis_'] * 3)}, {CONFIG.format(*['yaxis_'] * 3)})")
-    yield from plain(f"void shmem_team_destroy({TEAM})")
-    yield from plain(f"void *shmem_team_ptr({TEAM}, const void *dest, int pe)")
+    def new_team(config: str, mask: str, team: str) -> list[Parameter]:
+        return [local("shmem_team_config_t", config, "in"), Parameter("long", mask),
+                local("shmem_team_t", team, "out")]
+
+    parent, source, dest = values("shmem_team_t", "parent_team src_team dest_team")
+    yield from plain("int", "shmem_team_my_pe", TEAM)
+    yield from plain("int", "shmem_team_n_pes", TEAM)
+    yield from plain("int", "shmem_team_get_config", TEAM, Parameter("long", "config_mask"),
+                     local("shmem_team_config_t", "config", "out"))
+    yield from plain("int", "shmem_team_translate_pe", source, Parameter("int", "src_pe"), dest)
+    yield from plain("int", "shmem_team_split_strided", parent, *values("int", "start stride size"),
+                     *new_team("config", "config_mask", "new_team"))
+    yield from plain("int", "shmem_team_split_2d", parent, Parameter("int", "xrange"),
+                     *new_team("xaxis_config", "xaxis_mask", "xaxis_team"),
+                     *new_team("yaxis_config", "yaxis_mask", "yaxis_team"))
+    yield from plain("void", "shmem_team_destroy", TEAM)
+    yield from plain("void *", "shmem_team_ptr", TEAM, POINTEE, PE)
 
 
 def contexts() -> Iterator[Routine]:
-    yield from row("int shmem_ctx_create(long options, shmem_ctx_t *ctx)",
+    options, mask = values("long", "options config_mask")
+    made = local("shmem_ctx_t", "ctx", "out")
+    yield from row("int", "shmem_ctx_create", [options, made],
                    "team_create_ctx(CALL, SHMEM_TEAM_WORLD, ARGS)")
-    yield from plain(f"int shmem_team_create_ctx({TEAM}, long options, shmem_ctx_t *ctx)")
-    yield from plain("void shmem_ctx_destroy(shmem_ctx_t ctx)")
-    yield from plain("int shmem_ctx_get_team(shmem_ctx_t ctx, shmem_team_t *team)")
-    yield from plain("void shmem_ctx_session_start(shmem_ctx_t ctx, long options, "
-                     "const shmem_ctx_session_config_t *config, long config_mask)")
-    yield from plain("void shmem_ctx_session_stop(shmem_ctx_t ctx)")
+    yield from plain("int", "shmem_team_create_ctx", TEAM, options, made)
+    yield from plain("void", "shmem_ctx_destroy", CONTEXT)
+    yield from plain("int", "shmem_ctx_get_team", CONTEXT, local("shmem_team_t", "team", "out"))
+    yield from plain("void", "shmem_ctx_session_start", CONTEXT, options,
+                     local("shmem_ctx_session_config_t", "config", "in"), mask)
+    yield from plain("void", "shmem_ctx_session_stop", CONTEXT)
 
 
 def rma() -> Iterator[Routine]:
     mapped = "*(volatile ALIASED *)mapped"
-    yield from row("void shmem_p(TYPE *dest, TYPE value, int pe)", "p(CALL, CTX, ARGS)",
-                   types=RMA, context=True, inline=f"{mapped} = value;")
-    yield from row("TYPE shmem_g(const TYPE *source, int pe)", "g(CALL, CTX, ARGS)",
-                   types=RMA, context=True, inline=f"return {mapped};")
-    for name in "put", "get":
+    yield from row("void", "shmem_p", [symmetric("TYPE", "dest", "out"), VALUE, PE],
+                   "p(CALL, CTX, ARGS)", types=RMA, context=True, inline=f"{mapped} = value;")
+    yield from row("TYPE", "shmem_g", [symmetric("TYPE", "source", "in"), PE],
+                   "g(CALL, CTX, ARGS)", types=RMA, context=True, inline=f"return {mapped};")
+    for name, copy in ("put", PUT), ("get", GET):
         for suffix, completion in ("", "on_return"), ("_nbi", "at_quiet"):
-            yield from row(f"void shmem_{name}{suffix}({COPY}, size_t nelems, int pe)",
+            yield from row("void", f"shmem_{name}{suffix}", [*copy, NELEMS, PE],
                            f"{name}(CALL, CTX, ARGS, BYTES, Completion::{completion})",
                            types=RMA, sizes=[*BITS, "mem"], context=True)
-        yield from row(f"void shmem_i{name}({COPY}, {STRIDES}, size_t nelems, int pe)",
-                       f"{name}_strided(CALL, CTX, dest, source, "
-                       "{dst, sst, 1, nelems, BYTES}, pe)", types=RMA, sizes=BITS, context=True)
-        yield from row(
-            f"void shmem_ib{name}({COPY}, {STRIDES}, size_t bsize, size_t nblocks, int pe)",
-            f"{name}_strided(CALL, CTX, dest, source, {{dst, sst, bsize, nblocks, BYTES}}, pe)",
-            types=RMA, sizes=BITS, context=True)
+        for prefix, counts, shape in (("i", [NELEMS], "1, nelems"),
+                                      ("ib", values("size_t", "bsize nblocks"), "bsize, nblocks")):
+            yield from row(
+                "void", f"shmem_{prefix}{name}", [*copy, *STRIDES, *counts, PE],
+                f"{name}_strided(CALL, CTX, dest, source, {{dst, sst, {shape}, BYTES}}, pe)",
+                types=RMA, sizes=BITS, context=True)
 
 
 def atomics() -> Iterator[Routine]:
-    # The name, its deprecated form, the operation, its operands as declared and as passed on.
+    changed = symmetric("TYPE", "dest", "inout")
+    # The name, its deprecated form, the operation, its parameters and the operands passed on.
     operations = [
-        ("fetch", "fetch", "fetch", "", "{}", EXTENDED_AMO),
-        ("set", "set", "set", ", TYPE value", "value", EXTENDED_AMO),
-        ("swap", "swap", "swap", ", TYPE value", "value", EXTENDED_AMO),
-        ("compare_swap", "cswap", "compare_swap", ", TYPE cond, TYPE value", "value, cond",
-         STANDARD_AMO),
-        ("fetch_inc", "finc", "add", "", "1", STANDARD_AMO),
-        ("inc", "inc", "add", "", "1", STANDARD_AMO),
-        ("fetch_add", "fadd", "add", ", TYPE value", "value", STANDARD_AMO),
-        ("add", "add", "add", ", TYPE value", "value", STANDARD_AMO),
-        *[(f"{prefix}{name}", "", f"bit_{name}", ", TYPE value", "value", BITWISE_AMO)
+        ("fetch", "fetch", "fetch", [symmetric("TYPE", "source", "in")], "{}", EXTENDED_AMO),
+        ("set", "set", "set", [symmetric("TYPE", "dest", "out"), VALUE], "value", EXTENDED_AMO),
+        ("swap", "swap", "swap", [changed, VALUE], "value", EXTENDED_AMO),
+        ("compare_swap", "cswap", "compare_swap", [changed, *values("TYPE", "cond value")],
+         "value, cond", STANDARD_AMO),
+        ("fetch_inc", "finc", "add", [changed], "1", STANDARD_AMO),
+        ("inc", "inc", "add", [changed], "1", STANDARD_AMO),
+        ("fetch_add", "fadd", "add", [changed, VALUE], "value", STANDARD_AMO),
+        ("add", "add", "add", [changed, VALUE], "value", STANDARD_AMO),
+        *[(f"{prefix}{name}", "", f"bit_{name}", [changed, VALUE], "value", BITWISE_AMO)
           for name in ("and", "or", "xor") for prefix in ("fetch_", "")],
     ]
-    for name, old_name, operation, declared, passed, types in operations:
+    for name, old_name, operation, parameters, passed, types in operations:
         fetching = "fetch" in name or "swap" in name
-        target = "const TYPE *source" if name == "fetch" else "TYPE *dest"
-        parameters = f"{target}{declared}, int pe"
-        arguments = f"{target.split('*')[1]}, pe, {passed}"
+        arguments = f"{parameters[0].name}, pe, {passed}"
         kind = f"<AtomicOp::{operation}, TYPE>"
         result, call = ("TYPE", "fetch_atomic") if fetching else ("void", "post_atomic")
         call += f"{kind}(CALL, CTX, {arguments})"
-        yield from row(f"{result} shmem_atomic_{name}({parameters})", call, types=types,
+        yield from row(result, f"shmem_atomic_{name}", [*parameters, PE], call, types=types,
                        context=True)
         if fetching:
-            yield from row(f"void shmem_atomic_{name}_nbi(TYPE *fetch, {parameters})",
+            yield from row("void", f"shmem_atomic_{name}_nbi",
+                           [local("TYPE", "fetch", "out"), *parameters, PE],
                            f"fetch_atomic_nbi{kind}(CALL, CTX, fetch, {arguments})", types=types,
                            context=True)
         if old_name:
             newer_types = [name for name in types if name not in (*REAL, *OLD_AMO)]
-            yield from row(f"{result} shmem_{old_name}({parameters})", call, types=types,
+            yield from row(result, f"shmem_{old_name}", [*parameters, PE], call, types=types,
                            nonstandard_types=newer_types, deprecated=True)
 
 
 def signals() -> Iterator[Routine]:
-    signal = "uint64_t *sig_addr, uint64_t signal"
+    signal = [symmetric("uint64_t", "sig_addr", "inout"), Parameter("uint64_t", "signal")]
     for suffix, completion in ("", "on_return"), ("_nbi", "at_quiet"):
         yield from row(
-            f"void shmem_put_signal{suffix}({COPY}, size_t nelems, {signal}, int sig_op, int pe)",
+            "void", f"shmem_put_signal{suffix}",
+            [*PUT, NELEMS, *signal, Parameter("int", "sig_op"), PE],
             "put_signal(CALL, CTX, dest, source, nelems, {sig_addr, signal, sig_op}, pe, BYTES, "
             f"Completion::{completion})", types=RMA, sizes=[*BITS, "mem"], context=True)
     for name in "add", "set":
-        yield from row(f"void shmem_signal_{name}({signal}, int pe)",
+        yield from row("void", f"shmem_signal_{name}", [*signal, PE],
                        f"post_atomic<AtomicOp::{name}, uint64_t>(CALL, CTX, sig_addr, pe, signal)",
                        context=True)
-    yield from plain("uint64_t shmem_signal_fetch(const uint64_t *sig_addr)")
-    yield from plain(
-        "uint64_t shmem_signal_wait_until(uint64_t *sig_addr, int cmp, uint64_t cmp_value)")
+    yield from plain("uint64_t", "shmem_signal_fetch", symmetric("uint64_t", "sig_addr", "in"))
+    yield from plain("uint64_t", "shmem_signal_wait_until",
+                     symmetric("uint64_t", "sig_addr", "watched"), CMP,
+                     Parameter("uint64_t", "cmp_value"))
 
 
 def collectives() -> Iterator[Routine]:
-    yield from plain("void shmem_barrier_all(void)")
-    yield from plain("void shmem_sync_all(void)")
-    yield from plain(f"int shmem_team_sync({TEAM})", "sync")
+    members = values("int", "PE_start logPE_stride PE_size")
+    psync = symmetric("long", "pSync", "inout", "array")
+    active_set = "ActiveSet{PE_start, logPE_stride, PE_size, pSync}"
+    yield from plain("void", "shmem_barrier_all")
+    yield from plain("void", "shmem_sync_all")
+    yield from plain("int", "shmem_team_sync", TEAM, function="sync")
     for name in "barrier", "sync":
-        yield from row(f"void shmem_{name}({SET}, long *pSync)", f"{name}(CALL, {ACTIVE_SET})",
+        yield from row("void", f"shmem_{name}", [*members, psync], f"{name}(CALL, {active_set})",
                        deprecated=True)
 
     for name, declared, passed in [
-            ("alltoall", "size_t nelems", "{1, 1, 1, nelems, BYTES}"),
-            ("alltoalls", f"{STRIDES}, size_t nelems", "{dst, sst, 1, nelems, BYTES}"),
-            ("broadcast", "size_t nelems, int PE_root", "nelems, BYTES, PE_root"),
-            ("collect", "size_t nelems", "nelems, BYTES"),
-            ("fcollect", "size_t nelems", "nelems, BYTES")]:
+            ("alltoall", [NELEMS], "{1, 1, 1, nelems, BYTES}"),
+            ("alltoalls", [*STRIDES, NELEMS], "{dst, sst, 1, nelems, BYTES}"),
+            ("broadcast", [NELEMS, Parameter("int", "PE_root")], "nelems, BYTES, PE_root"),
+            ("collect", [NELEMS], "nelems, BYTES"),
+            ("fcollect", [NELEMS], "nelems, BYTES")]:
         call = f"{name.removesuffix('s')}(CALL, %s, dest, source, {passed})"
-        yield from row(f"int shmem_{name}({TEAM}, {COPY}, {declared})", call % "team",
+        yield from row("int", f"shmem_{name}", [TEAM, DEST, SOURCE, *declared], call % "team",
                        types=RMA, sizes=["mem"])
-        yield from row(f"void shmem_{name}({COPY}, {declared}, {SET}, long *pSync)",
-                       call % ACTIVE_SET, sizes=["32", "64"], deprecated=True)
+        yield from row("void", f"shmem_{name}", [DEST, SOURCE, *declared, *members, psync],
+                       call % active_set, sizes=["32", "64"], deprecated=True)
 
+    by_set = [DEST, SOURCE, Parameter("int", "nreduce"), *members,
+              symmetric("TYPE", "pWrk", "inout", "array"), psync]
     for names, prefix, types, old_types in [
             (("and", "or", "xor"), "bit_", BITWISE_REDUCE, OLD_INTEGER),
             (("max", "min"), "", RMA, OLD_INTEGER + REAL),
             (("sum", "prod"), "", RMA + COMPLEX, OLD_INTEGER + REAL + COMPLEX)]:
         for name in names:
             reduction = f"coll::reduction<TYPE>(coll::Operator::{prefix}{name})"
-            yield from row(f"int shmem_{name}_reduce({TEAM}, {COPY}, size_t nreduce)",
+            yield from row("int", f"shmem_{name}_reduce",
+                           [TEAM, DEST, SOURCE, Parameter("size_t", "nreduce")],
                            f"reduce(CALL, ARGS, {reduction})", types=types)
-            yield from row(
-                f"void shmem_{name}_to_all({COPY}, int nreduce, {SET}, TYPE *pWrk, long *pSync)",
-                f"reduce_to_all(CALL, {ACTIVE_SET}, dest, source, nreduce, {reduction})",
-                types=old_types, generic=False, deprecated=True)
+            yield from row("void", f"shmem_{name}_to_all", by_set,
+                           f"reduce_to_all(CALL, {active_set}, dest, source, nreduce, {reduction})",
+                           types=old_types, generic=False, deprecated=True)
     for name, kind in ("inscan", "inclusive"), ("exscan", "exclusive"):
-        yield from row(f"int shmem_sum_{name}({TEAM}, {COPY}, size_t nelems)",
+        yield from row("int", f"shmem_sum_{name}", [TEAM, DEST, SOURCE, NELEMS],
                        "scan(CALL, ARGS, coll::reduction<TYPE>(coll::Operator::sum), "
                        f"coll::Scan::{kind})", types=RMA + COMPLEX)
 
 
 def synchronization() -> Iterator[Routine]:
-    one = "TYPE *ivar, int cmp, TYPE cmp_value"
+    ivar, wanted = symmetric("TYPE", "ivar", "watched"), Parameter("TYPE", "cmp_value")
     scalar_types = [*STANDARD_AMO, *SHORT]
-    yield from row(f"void shmem_wait_until({one})", "wait_for(CALL, ARGS)", types=scalar_types)
-    yield from row(f"int shmem_test({one})", "test_for(CALL, ARGS)", types=scalar_types)
-    yield from plain("void shmem_wait_until(long *ivar, int cmp, long cmp_value)", "wait_for")
+    one, long_one = [ivar, CMP, wanted], symmetric("long", "ivar", "watched")
+    yield from row("void", "shmem_wait_until", one, "wait_for(CALL, ARGS)", types=scalar_types)
+    yield from row("int", "shmem_test", one, "test_for(CALL, ARGS)", types=scalar_types)
+    yield from row("void", "shmem_wait_until", [long_one, CMP, Parameter("long", "cmp_value")],
+                   "wait_for(CALL, ARGS)")
     differs = "wait_for(CALL, ivar, SHMEM_CMP_NE, cmp_value)"
-    yield from row("void shmem_wait(long *ivar, long cmp_value)", differs, deprecated=True)
-    yield from row("void shmem_wait(TYPE *ivar, TYPE cmp_value)", differs, types=OLD_INTEGER,
-                   generic=False, deprecated=True)
+    yield from row("void", "shmem_wait", [long_one, Parameter("long", "cmp_value")], differs,
+                   deprecated=True)
+    yield from row("void", "shmem_wait", [ivar, wanted], differs, types=OLD_INTEGER, generic=False,
+                   deprecated=True)
 
+    ivars = symmetric("TYPE", "ivars", "watched", "array")
+    status = local("int", "status", "in", "array")
     for verb, patience in ("wait_until", "wait"), ("test", "test"):
         for quantity in "all", "any", "some":
             result = "size_t" if quantity != "all" else "int" if verb == "test" else "void"
-            indices = ("size_t *indices, ", ", indices") if quantity == "some" else ("", "")
+            indices = [local("size_t", "indices", "out", "array")] if quantity == "some" else []
             function = (f"{patience}_for_all(CALL" if quantity == "all"
                         else f"find_{quantity}(CALL, Patience::{patience}")
             for suffix, declared, passed in (
-                    ("", "TYPE cmp_value", "&cmp_value, 0"),
-                    ("_vector", "const TYPE *cmp_values", "cmp_values, 1")):
-                yield from row(
-                    f"{result} shmem_{verb}_{quantity}{suffix}(TYPE *ivars, size_t nelems, "
-                    f"{indices[0]}const int *status, int cmp, {declared})",
-                    f"{function}, conditions(ivars, nelems, status, cmp, {passed}){indices[1]})",
-                    types=scalar_types, nonstandard_types=SHORT)
+                    ("", wanted, "&cmp_value, 0"),
+                    ("_vector", local("TYPE", "cmp_values", "in", "array"), "cmp_values, 1")):
+                yield from row(result, f"shmem_{verb}_{quantity}{suffix}",
+                               [ivars, NELEMS, *indices, status, CMP, declared],
+                               f"{function}, conditions(ivars, nelems, status, cmp, {passed})"
+                               f"{', indices' if indices else ''})",
+                               types=scalar_types, nonstandard_types=SHORT)
 
 
 def ordering() -> Iterator[Routine]:
-    yield from row("void shmem_fence(void)", "fence(CALL, CTX)", context=True)
-    yield from row("void shmem_quiet(void)", "quiet(CALL, CTX)", context=True)
-    yield from row("void shmem_pe_quiet(const int *target_pes, size_t npes)",
+    yield from row("void", "shmem_fence", [], "fence(CALL, CTX)", context=True)
+    yield from row("void", "shmem_quiet", [], "quiet(CALL, CTX)", context=True)
+    yield from row("void", "shmem_pe_quiet",
+                   [local("int", "target_pes", "in", "array"), Parameter("size_t", "npes")],
                    "pe_quiet(CALL, CTX, ARGS)", context=True)
 
 
 def locks() -> Iterator[Routine]:
-    yield from plain("void shmem_set_lock(long *lock)")
-    yield from plain("int shmem_test_lock(long *lock)")
-    yield from plain("void shmem_clear_lock(long *lock)")
+    for result, name in ("void", "set"), ("int", "test"), ("void", "clear"):
+        yield from plain(result, f"shmem_{name}_lock", symmetric("long", "lock", "inout"))
 
 
 def extensions() -> Iterator[Routine]:
-    yield from plain("double shmemx_wtime(void)")
-    yield from plain("void shmemx_heap_usage(shmemx_heap_usage_t *usage)")
+    yield from plain("double", "shmemx_wtime")
+    yield from plain("void", "shmemx_heap_usage", local("shmemx_heap_usage_t", "usage", "out"))
 
 
 def messages() -> Iterator[Routine]:
-    yield from plain("int shmemx_am_register(shmemx_am_handler_t handler)")
-    for name, target in ("request", ", int pe"), ("reply", ""):
-        for suffix, dest in ("", ""), ("_long", "void *dest, "):
-            yield from plain(f"void shmemx_am_{name}{suffix}(int handler, const uint64_t *args, "
-                             f"size_t nargs, {dest}const void *source, size_t size{target})")
-    yield from plain("size_t shmemx_am_poll(void)")
-    yield from plain("void shmemx_am_quiet(void)")
+    yield from plain("int", "shmemx_am_register", Parameter("shmemx_am_handler_t", "handler"))
+    head = [Parameter("int", "handler"), local("uint64_t", "args", "in", "array"),
+            Parameter("size_t", "nargs")]
+    carried = [local("void", "source", "in", "array"), SIZE]
+    delivered = [symmetric("void", "dest", "out", "array"), *carried]
+    for name, rest in [("request", [*carried, PE]), ("request_long", [*delivered, PE]),
+                       ("reply", carried), ("reply_long", delivered)]:
+        yield from plain("void", f"shmemx_am_{name}", *head, *rest)
+    yield from plain("size_t", "shmemx_am_poll")
+    yield from plain("void", "shmemx_am_quiet")
 
 
 # A chapter's calls are declared in the header that has its function's name.
