@@ -24,13 +24,6 @@ namespace {
 
 std::uint64_t atomic_general(Call call, shmem_ctx_t ctx, const void* dest, int pe,
                              const spml::Atomic& atomic, bool fetching) {
-    if (char* mapped = nullptr;
-        (reinterpret_cast<std::uintptr_t>(dest) & (atomic.width - 1)) == 0 &&
-        reach_screened(screened.atomics, call, ctx, dest, nullptr, atomic.width, 1, pe, mapped)) {
-        std::uint64_t old = 0;
-        spml::shm::apply(mapped, atomic, &old);
-        return old;
-    }
     return guarded(call, [&](Job& job) {
         std::uint64_t old = 0;
         start(job, ctx, dest, pe, atomic, fetching ? &old : nullptr, spml::Completion::on_return);

@@ -24,10 +24,10 @@ spml::Atomic atomic_of(T operand, T comparand) {
 }
 
 template <class T>
-[[gnu::always_inline]] inline bool reach_word(shmem_ctx_t ctx, const T* dest, int pe,
+[[gnu::always_inline]] inline bool reach_word(Call call, shmem_ctx_t ctx, const T* dest, int pe,
                                               char*& mapped) {
     return reinterpret_cast<std::uintptr_t>(dest) % sizeof(T) == 0 &&
-           reach(fast.atomics, ctx, dest, 1, sizeof(T), pe, mapped);
+           reach(fast.atomics, call, ctx, dest, nullptr, 1, sizeof(T), pe, mapped);
 }
 
 template <AtomicOp op, class T>
@@ -39,7 +39,7 @@ template <AtomicOp op, class T>
 template <AtomicOp op, class T>
 [[gnu::always_inline]] inline void post_atomic(Call call, shmem_ctx_t ctx, T* dest, int pe,
                                                T operand) {
-    if (char* mapped = nullptr; reach_word(ctx, dest, pe, mapped)) [[likely]] {
+    if (char* mapped = nullptr; reach_word(call, ctx, dest, pe, mapped)) [[likely]] {
         apply_mapped<op, T>(mapped, operand, {});
     } else {
         atomic_general(call, ctx, dest, pe, atomic_of<op, T>(operand, {}), false);
@@ -49,7 +49,7 @@ template <AtomicOp op, class T>
 template <AtomicOp op, class T>
 [[gnu::always_inline]] inline T fetch_atomic(Call call, shmem_ctx_t ctx, const T* dest, int pe,
                                              T operand, T comparand = {}) {
-    if (char* mapped = nullptr; reach_word(ctx, dest, pe, mapped)) [[likely]] {
+    if (char* mapped = nullptr; reach_word(call, ctx, dest, pe, mapped)) [[likely]] {
         return apply_mapped<op>(mapped, operand, comparand);
     }
     return std::bit_cast<T>(static_cast<Word<T>>(
@@ -60,7 +60,8 @@ template <AtomicOp op, class T>
 [[gnu::always_inline]] inline void fetch_atomic_nbi(Call call, shmem_ctx_t ctx, T* fetch,
                                                     const T* dest, int pe, T operand,
                                                     T comparand = {}) {
-    if (char* mapped = nullptr; fetch != nullptr && reach_word(ctx, dest, pe, mapped)) [[likely]] {
+    if (char* mapped = nullptr; fetch != nullptr && reach_word(call, ctx, dest, pe, mapped))
+        [[likely]] {
         *fetch = apply_mapped<op>(mapped, operand, comparand);
     } else {
         atomic_general_nbi(call, ctx, fetch, dest, pe, atomic_of<op>(operand, comparand));

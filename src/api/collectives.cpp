@@ -94,21 +94,21 @@ inspect::Collective exchanging(Group& group, const core::StridedElements& part, 
 
 void barrier_all(Call call) {
     guarded(call, [](Job& job) {
-        notify([&](Observer& o) { o.collective({job.world()}); });
+        announce_collective(job.world());
         job.barrier_all();
     });
 }
 
 void sync_all(Call call) {
     guarded(call, [](Job& job) {
-        notify([&](Observer& o) { o.collective({job.world()}); });
+        announce_collective(job.world());
         job.world().sync();
     });
 }
 
 void barrier(Call call, const ActiveSet& set) {
     over(call, set, [](Job& job, Group& group) {
-        notify([&](Observer& o) { o.collective({group}); });
+        announce_collective(group);
         job.contexts.default_context().route().complete();
         group.sync();
     });
@@ -117,7 +117,7 @@ void barrier(Call call, const ActiveSet& set) {
 template <class Members>
 Outcome<Members> sync(Call call, const Members& members) {
     return over(call, members, [](Job& /*job*/, Group& group) {
-        notify([&](Observer& o) { o.collective({group}); });
+        announce_collective(group);
         group.sync();
     });
 }

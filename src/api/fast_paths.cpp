@@ -30,26 +30,23 @@ void show(isomer_view& view, const Job* job, spml::Reach reach) {
 void publish_fast_paths() {
     const Library* current = library;
     const Job* job = current != nullptr ? &current->job : nullptr;
-    const bool open = current != nullptr && current->observers.empty();
+    const bool open = current != nullptr && current->observers.size() <= 1;
+    Observer* observer =
+        open && !current->observers.empty() ? current->observers[0].get() : nullptr;
+    if (fast.observer != observer) fast.observer = observer;
+    const bool unobserved = open && observer == nullptr;
     const spml::Paths paths = open ? job->self.paths : spml::Paths{};
     if (job != nullptr && isomer_inline_v1.world.size == 0) {
         isomer_inline_v1.world = {0, 1, static_cast<unsigned>(job->self.n_pes)};
     }
 
     static const bool interposed = inlined_routine_is_interposed();
-    const bool may_inline = open && job->settings.inline_path && !interposed;
+    const bool may_inline = unobserved && job->settings.inline_path && !interposed;
     show(isomer_inline_v1, job, may_inline ? paths.rma : spml::Reach::none);
     show(fast.rma, job, paths.rma);
     show(fast.atomics, job, paths.atomics);
 
-    const bool screening =
-        current != nullptr && current->observers.size() == 1 && current->observers[0]->screens();
-    Observer* screener = screening ? current->observers[0].get() : nullptr;
-    if (screened.observer != screener) screened.observer = screener;
-    show(screened.rma, job, screening ? job->self.paths.rma : spml::Reach::none);
-    show(screened.atomics, job, screening ? job->self.paths.atomics : spml::Reach::none);
-
-    const bool all_local = open && paths.transport == nullptr;
+    const bool all_local = unobserved && paths.transport == nullptr;
     if (fast.all_local != all_local) fast.all_local = all_local;
 }
 

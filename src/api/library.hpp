@@ -31,27 +31,21 @@ struct Library {
 // Null unless initialized.
 inline std::atomic<Library*> library = nullptr;
 
-// What the fast paths read. All zero unless the library is initialized and unobserved.
+// What the fast paths read. All zero unless the library is initialized and has at most one
+// observer.
 struct alignas(cache_line) FastPaths {
     isomer_view rma;
     isomer_view atomics;
-    bool all_local;  // No transport has anything to order or complete.
+    Observer* observer;
+    bool all_local;  // No transport has anything to order or complete, and nobody observes.
 };
 inline FastPaths fast = {};
-
-// The same for transfers that an observer lets pass. All zero unless a lone one screens them.
-struct alignas(cache_line) ScreenedPaths {
-    isomer_view rma;
-    isomer_view atomics;
-    Observer* observer;
-};
-inline ScreenedPaths screened = {};
 
 // Brings these and the inline path up to date with the library, after a change of it or its heap.
 void publish_fast_paths();
 bool inlined_routine_is_interposed();
 
-[[noreturn]] void report(const Call& call, const char* message) noexcept;
+[[noreturn]] void report(const Call& call, const std::exception& error) noexcept;
 [[noreturn]] void reject_uninitialized();
 
 template <class... Parameters, class... Arguments>
@@ -71,13 +65,18 @@ template <class Tell>
     for (const auto& observer : observers) tell(*observer);
 }
 
+// For a collective that has no arguments to agree on.
+inline void announce_collective(coll::Group& group) {
+    notify([&](Observer& o) { o.collective({group}); });
+}
+
 // Runs `body()`, and turns what it throws into a message that ends the job.
 template <class Body>
 [[gnu::always_inline]] inline auto reporting(const Call& call, Body body) noexcept {
     try {
         return body();
     } catch (const std::exception& error) {
-        report(call, error.what());
+        report(call, error);
     }
 }
 
@@ -117,25 +116,22 @@ template <class Body>
 }
 
 inline core::Context& context_of(Job& job, shmem_ctx_t ctx) {
-    notify(&Observer::use_context, ctx);
+    if (ctx != SHMEM_CTX_DEFAULT) notify(&Observer::use_context, ctx);
     return job.contexts.find(ctx);
 }
 
-// The mapped address of `count` elements on another PE, if a fast path may use it.
-[[gnu::always_inline]] inline bool reach(const isomer_view& view, shmem_ctx_t ctx,
-                                         const void* address, std::size_t count,
+// The mapped address of `count` elements on another PE, if a fast path may use it. `local` is the
+// other end of the copy, or null for an atomic.
+[[gnu::always_inline]] inline bool reach(const isomer_view& view, Call call, shmem_ctx_t ctx,
+                                         const void* address, const void* local, std::size_t count,
                                          std::size_t element, int pe, char*& mapped) {
-    return count - 1 < PTRDIFF_MAX / element &&
-           isomer_reach(&view, ctx, address, count * element, pe, &mapped) != 0;
-}
-
-[[gnu::always_inline]] inline bool reach_screened(const isomer_view& view, const Call& call,
-                                                  shmem_ctx_t ctx, const void* address,
-                                                  const void* local, std::size_t count,
-                                                  std::size_t element, int pe, char*& mapped) {
-    return screened.observer != nullptr && ctx == SHMEM_CTX_DEFAULT &&
-           reach(view, SHMEM_CTX_DEFAULT, address, count, element, pe, mapped) &&
-           screened.observer->lets_pass(call, address, local, count * element);
+    const std::size_t size = count * element;
+    if (count - 1 >= PTRDIFF_MAX / element) return false;
+    if (fast.observer != nullptr) [[unlikely]] {
+        if (ctx != SHMEM_CTX_DEFAULT || !fast.observer->lets_pass(call, address, local, size))
+            return false;
+    }
+    return isomer_reach(&view, ctx, address, size, pe, &mapped) != 0;
 }
 
 }  // namespace isomer::api

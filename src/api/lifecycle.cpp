@@ -157,7 +157,7 @@ void finalize(Call call) {
         if (last && process.by_start_pes) return runtime::depart(job);
         // First, as a PE that is still sending needs this one to serve it.
         if (last && library.load()->messages) library.load()->messages->quiet();
-        notify([&](Observer& o) { o.collective({job.world()}); });
+        announce_collective(job.world());
         if (last) job.contexts.quiet_all();
         job.barrier_all();
     });
@@ -186,11 +186,11 @@ void global_exit(Call call, int status) {
 
 bool has_finalized() { return process.pid != 0 && library == nullptr; }
 
-void report(const Call& call, const char* message) noexcept {
+void report(const Call& call, const std::exception& error) noexcept {
     if (process.exiting_globally) end_job();
     while (process.leaving && call.caller != nullptr) pause();
-    std::string text = fmt::format("{}: {}", call.routine, message);
-    if (library != nullptr) notify([&](Observer& o) { o.explain(call, text); });
+    std::string text = fmt::format("{}: {}", call.routine, error.what());
+    if (library != nullptr) notify([&](Observer& o) { o.explain(error, text); });
     inspect::add_caller(call, text);
     bootstrap::abort_job(text);
 }

@@ -50,24 +50,20 @@ void with_long(Job& job, int handler, const std::uint64_t* args, std::size_t nar
     send(message);
 }
 
-// An observer's steps handle no messages, so this must come when none are under way.
-void announce_collective(Job& job) {
-    notify([&](Observer& o) { o.collective({job.world()}); });
-}
-
 }  // namespace
 
+// An observer's steps handle no messages, so a collective is announced when none are under way.
 int am_register(Call call, shmemx_am_handler_t handler) {
     return guarded(call, [&](Job& job) {
         if (handler == nullptr) fail("handler is null: it must be a function");
         if (Library& current = *library; !current.messages) {
-            announce_collective(job);
+            announce_collective(job.world());
             current.messages = std::make_unique<Messages>(job, current.thread_level);
             publish_fast_paths();  // The heap may have grown.
             job.barrier_all();
         }
         const int number = messages()->add_handler(handler);
-        announce_collective(job);
+        announce_collective(job.world());
         return number;
     });
 }
@@ -113,7 +109,7 @@ std::size_t am_poll(Call call) {
 void am_quiet(Call call) {
     guarded(call, [](Job& job) {
         if (messages() != nullptr) messages()->quiet();
-        announce_collective(job);
+        announce_collective(job.world());
         if (messages() == nullptr) job.barrier_all();
     });
 }

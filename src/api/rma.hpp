@@ -22,7 +22,8 @@ void get_strided(Call call, shmem_ctx_t ctx, void* dest, const void* source,
                                        std::size_t count, int pe, std::size_t element,
                                        Completion completion) {
     char* mapped = nullptr;
-    if (source != nullptr && reach(fast.rma, ctx, dest, count, element, pe, mapped)) [[likely]] {
+    if (source != nullptr && reach(fast.rma, call, ctx, dest, source, count, element, pe, mapped))
+        [[likely]] {
         return spml::shm::copy(mapped, source, count * element);
     }
     put_general(call, ctx, dest, source, count, pe, element, completion);
@@ -32,7 +33,8 @@ void get_strided(Call call, shmem_ctx_t ctx, void* dest, const void* source,
                                        std::size_t count, int pe, std::size_t element,
                                        Completion completion) {
     char* mapped = nullptr;
-    if (dest != nullptr && reach(fast.rma, ctx, source, count, element, pe, mapped)) [[likely]] {
+    if (dest != nullptr && reach(fast.rma, call, ctx, source, dest, count, element, pe, mapped))
+        [[likely]] {
         return spml::shm::copy(dest, mapped, count * element);
     }
     get_general(call, ctx, dest, source, count, pe, element, completion);
@@ -45,7 +47,7 @@ template <class T>
 
 template <class T>
 [[gnu::always_inline]] inline T g(Call call, shmem_ctx_t ctx, const T* source, int pe) {
-    T value;
+    T value{};
     get(call, ctx, &value, source, 1, pe, sizeof value, Completion::on_return);
     return value;
 }

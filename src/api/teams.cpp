@@ -112,7 +112,7 @@ void team_destroy(Call call, shmem_team_t team) {
         if (runtime::Teams::is_predefined(*found)) {
             fail("team is predefined: only a team from a split can be destroyed");
         }
-        notify([&](Observer& o) { o.collective({found->group}); });
+        announce_collective(found->group);
         job.contexts.destroy_all_of(*found);
         job.teams.destroy(*found);
         notify(&Observer::destroyed, team);

@@ -1,4 +1,4 @@
-// The one exception type. The API's entry points and each tool's main turn it into a message.
+// Errors are exceptions. The API's entry points and each tool's main turn one into a message.
 #pragma once
 
 #include <fmt/format.h>
@@ -13,6 +13,12 @@ namespace isomer {
 class Error : public std::runtime_error {
 public:
     using std::runtime_error::runtime_error;
+};
+
+// For a team or a context that is not live.
+struct BadHandle : Error {
+    BadHandle(const void* given, const std::string& message) : Error(message), handle(given) {}
+    const void* handle;
 };
 
 // A message gives the bad value and what would be valid; the catcher adds the PE and routine.

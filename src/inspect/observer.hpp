@@ -65,9 +65,8 @@ public:
     virtual void enter(const core::Call& /*call*/) {}
     virtual void leave(const core::Call& /*call*/) {}
     virtual void transfer(const Transfer& /*transfer*/) {}
-    // A lone observer that screens is first asked about each contiguous transfer to a mapped PE on
-    // the default context, and hears no more of one that it lets pass. `local` is as in Transfer.
-    virtual bool screens() const { return false; }
+    // A lone observer is first asked about each contiguous transfer on the default context, before
+    // validation. One that it lets pass may take the fast path unseen. `local` is as in Transfer.
     virtual bool lets_pass(core::Call /*call*/, const void* /*symmetric*/, const void* /*local*/,
                            std::size_t /*size*/) {
         return false;
@@ -77,7 +76,7 @@ public:
     virtual void use_psync(const long* /*psync*/) {}
     // A collective was given SHMEM_TEAM_INVALID, and will return at once.
     virtual void use_invalid_team() {}
-    // The handle has not been validated yet.
+    // Any but the default one. The handle has not been validated yet.
     virtual void use_context(shmem_ctx_t /*ctx*/) {}
     // Symmetric memory that the call uses, and that no other event names.
     virtual void use_memory(const Area& /*area*/) {}
@@ -94,8 +93,8 @@ public:
     virtual void locked(const long* /*lock*/) {}
     virtual void unlocking(const long* /*lock*/) {}
 
-    // An error in `call` is about to end the job. May add to its message.
-    virtual void explain(const core::Call& /*call*/, std::string& /*message*/) {}
+    // An error is about to end the job. May add to its message.
+    virtual void explain(const std::exception& /*error*/, std::string& /*message*/) {}
     // The argument of shmem_pcontrol.
     virtual void set_level(int /*level*/) {}
     // Collective: every PE has finished, and the job can still communicate.

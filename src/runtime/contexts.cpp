@@ -56,9 +56,12 @@ void Contexts::quiet_all() {
 }
 
 void Contexts::reject(shmem_ctx_t handle) {
-    fail("ctx {}: use SHMEM_CTX_DEFAULT, or a context that was created and is still live",
-         handle == SHMEM_CTX_INVALID ? "is SHMEM_CTX_INVALID"
-                                     : fmt::format("{} has been destroyed", fmt::ptr(handle)));
+    throw BadHandle(
+        handle,
+        fmt::format(
+            "ctx {}: use SHMEM_CTX_DEFAULT, or a context that was created and is still live",
+            handle == SHMEM_CTX_INVALID ? "is SHMEM_CTX_INVALID"
+                                        : fmt::format("{} has been destroyed", fmt::ptr(handle))));
 }
 
 }  // namespace isomer::runtime

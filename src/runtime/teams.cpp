@@ -52,8 +52,10 @@ shmem_team_t Teams::add(const Numbering& members, coll::Slot slot, shmem_team_co
 void Teams::reject(shmem_team_t handle) const {
     const std::uintptr_t serial = reinterpret_cast<std::uintptr_t>(handle) >> slot_bits;
     const bool was_live = serial > 0 && serial <= serials_ && slot_of(handle) < teams_.size();
-    fail("team {} {}: use a predefined team, or one from a split that is still live",
-         fmt::ptr(handle), was_live ? "has been destroyed" : "is not a team");
+    throw BadHandle(
+        handle,
+        fmt::format("team {} {}: use a predefined team, or one from a split that is still live",
+                    fmt::ptr(handle), was_live ? "has been destroyed" : "is not a team"));
 }
 
 }  // namespace isomer::runtime

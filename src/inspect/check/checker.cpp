@@ -44,7 +44,6 @@ public:
         }
     }
 
-    bool screens() const override { return true; }
     bool lets_pass(core::Call call, const void* symmetric, const void* local,
                    std::size_t size) override {
         Thread& thread = threads_.mine();
@@ -74,7 +73,6 @@ public:
     }
 
     void use_context(shmem_ctx_t ctx) override {
-        if (ctx == SHMEM_CTX_DEFAULT) return;
         // A handle stays safe to look at, even once its context is destroyed.
         shmem_ctx_t& known = threads_.mine().known_context(ctx);
         if (known != ctx && !job_.contexts.is_handle(ctx)) {
@@ -129,17 +127,17 @@ public:
         if (graves_.size() > remembered) graves_.pop_back();
     }
 
-    void explain(const core::Call& /*call*/, std::string& message) override {
+    void explain(const std::exception& error, std::string& message) override {
+        const auto* bad = dynamic_cast<const BadHandle*>(&error);
+        if (bad == nullptr) return;
         const std::lock_guard lock(graves_mutex_);
-        for (const auto& [handle, call] : graves_) {
-            if (message.find(fmt::format("{} has been destroyed", handle)) == std::string::npos)
-                continue;
-            message += "\n  destroyed by " + describe(call);
-            return;
-        }
+        const auto grave = std::ranges::find(graves_, bad->handle, &Grave::first);
+        if (grave != graves_.end()) message += "\n  destroyed by " + describe(grave->second);
     }
 
 private:
+    using Grave = std::pair<const void*, core::Call>;
+
     // It does not ask which PE, as that is a branch that irregular programs make unpredictable.
     bool is_plain(const Thread& thread, const void* symmetric, const void* local,
                   std::size_t size) const {
@@ -169,7 +167,7 @@ private:
     Threads threads_;
     HeldLocks locks_;
     std::mutex graves_mutex_;
-    std::deque<std::pair<const void*, core::Call>> graves_;  // The latest first.
+    std::deque<Grave> graves_;  // The latest first.
     StallWatch stalls_;
 };
 
