@@ -13,23 +13,13 @@ namespace {
 constexpr std::size_t piece_size = 8 * KiB;
 constexpr std::size_t network_piece_size = 1 * MiB;
 
-// The slices of `count` islands from `first` upwards and round, as at most two runs.
-void for_each_run(std::size_t size, int islands, int first, int count, SliceVisitor visit) {
-    for (int taken = 0; count > 0; first += taken, count -= taken) {
-        first %= islands;
-        taken = std::min(count, islands - first);
-        const std::size_t offset = slice_of(size, islands, first).offset;
-        visit({offset, slice_of(size, islands, first + taken - 1).end() - offset});
-    }
-}
-
 // Such an island's total is its member's source, which is ready after the opening sync.
 bool is_alone_on(const Group& group, int island) { return group.ranks_on(island).size() == 1; }
 
 // Bruck's allgather run backwards: each leader ends with its own slice reduced, after
 // ceil(log2(h)) steps that move n(h-1)/h bytes in all. It fetches its partner's data, which spares
 // the team any symmetric scratch space. Returns the number of steps.
-int reduce_scatter(Group& group, Buffers buffers, std::size_t size, Fold fold) {
+int reduce_scatter(Group& group, Buffers buffers, std::size_t size, Fold fold, IslandSlices own) {
     const int islands = group.island_count();
     const int me = group.my_island();
     const auto fetched =
@@ -46,7 +36,7 @@ int reduce_scatter(Group& group, Buffers buffers, std::size_t size, Fold fold) {
         const std::byte* mine = mine_in_source ? group.local(buffers.source) : result;
         const Location theirs = theirs_in_source ? buffers.source : buffers.dest;
         const int folded = std::min(kept, islands - kept);
-        for_each_run(size, islands, me, folded, [&](Slice run) {
+        for_each_run(group, own, me, folded, [&](Slice run) {
             for_each_piece(run, network_piece_size, [&](Slice piece) {
                 fold(result + piece.offset, mine + piece.offset,
                      view(group, group.leader_of(partner), theirs + piece.offset, piece.size,
@@ -55,7 +45,7 @@ int reduce_scatter(Group& group, Buffers buffers, std::size_t size, Fold fold) {
             });
         });
         if (mine == result) continue;
-        for_each_run(size, islands, me + folded, kept - folded, [&](Slice run) {
+        for_each_run(group, own, me + folded, kept - folded, [&](Slice run) {
             spml::shm::copy(result + run.offset, mine + run.offset, run.size);
         });
     }
@@ -103,10 +93,10 @@ void reduce_by_leaders(Group& group, Buffers buffers, std::size_t size, Fold fol
     if (!is_alone_on(group, group.my_island())) reduce_my_slice(group, buffers, size, fold, leader);
     group.sync_island();
     if (group.is_leader()) {
-        const int steps = reduce_scatter(group, buffers, size, fold);
         const auto own_slice = [&](int island, SliceVisitor visit) {
             visit(slice_of(size, group.island_count(), island));
         };
+        const int steps = reduce_scatter(group, buffers, size, fold, own_slice);
         IslandGather{buffers.dest, dest, own_slice, steps}.run(group);
     }
     group.sync_island();

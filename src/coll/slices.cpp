@@ -2,6 +2,19 @@
 
 namespace isomer::coll {
 
+void for_each_run(const Group& group, IslandSlices slices_of, int first, int count,
+                  SliceVisitor visit) {
+    Slice run = {0, 0};
+    for (int island = first; island < first + count; ++island) {
+        slices_of(island % group.island_count(), [&](Slice next) {
+            if (next.size == 0) return;
+            if (run.size > 0 && run.end() != next.offset) visit(std::exchange(run, {}));
+            run = {run.size > 0 ? run.offset : next.offset, run.size + next.size};
+        });
+    }
+    if (run.size > 0) visit(run);
+}
+
 void IslandGather::run(Group& group) const {
     const int islands = group.island_count();
     const int me = group.my_island();
@@ -10,20 +23,13 @@ void IslandGather::run(Group& group) const {
         const int receiver = (me + islands - known) % islands;
         if (receiver != complete_island) {
             const int rank = group.leader_of(receiver);
-            Slice run = {0, 0};
-            const auto extend = [&](Slice next) {
-                if (next.size == 0) return;
-                if (run.size > 0 && run.end() != next.offset) {
-                    group.route().put(group.at(rank, dest + run.offset), held + run.offset,
-                                      run.size);
-                    run.size = 0;
-                }
-                run = run.size == 0 ? next : Slice{run.offset, run.size + next.size};
-            };
-            for (int i = 0; i < std::min(known, islands - known); ++i)
-                slices_of((me + i) % islands, extend);
+            Slice last = {0, 0};  // It goes with the signal.
+            for_each_run(group, slices_of, me, std::min(known, islands - known), [&](Slice run) {
+                const auto [offset, size] = std::exchange(last, run);
+                if (size > 0) group.route().put(group.at(rank, dest + offset), held + offset, size);
+            });
             group.route().fence();
-            group.put_and_signal(rank, dest + run.offset, held + run.offset, run.size, step);
+            group.put_and_signal(rank, dest + last.offset, held + last.offset, last.size, step);
         }
         if (me != complete_island) group.await_signal(step);
     }

@@ -22,6 +22,11 @@ inline Slice slice_of(std::size_t size, int parts, int index) {
 }
 
 using SliceVisitor = FunctionRef<void(Slice)>;
+using IslandSlices = FunctionRef<void(int island, SliceVisitor visit)>;
+
+// The slices of `count` islands from `first` upwards and round, joined where they touch.
+void for_each_run(const Group& group, IslandSlices slices_of, int first, int count,
+                  SliceVisitor visit);
 
 // Visits pieces of at most `limit` bytes.
 inline void for_each_piece(Slice slice, std::size_t limit, SliceVisitor visit) {
@@ -43,7 +48,7 @@ inline const std::byte* view(Group& group, int rank, Location location, std::siz
 struct IslandGather {
     Location dest;
     const std::byte* held;  // This member's copy of the array.
-    FunctionRef<void(int island, SliceVisitor visit)> slices_of;
+    IslandSlices slices_of;
     int first_step;
     int complete_island = -1;  // One that has everything already, and is sent nothing.
 
