@@ -10,7 +10,6 @@ namespace {
 // A PE that only sends still serves the others this often.
 constexpr std::uint64_t requests_between_serves = 256;
 
-constexpr std::size_t arrivals_size = 32 * sizeof(std::uint64_t);
 constexpr Outgoing probe = {{FrameKind::probe, 0, 0, 0}};
 
 // The handler that this thread is in.
@@ -21,7 +20,7 @@ struct Running {
 [[gnu::tls_model("initial-exec")]] thread_local Running running = {};
 
 spml::Location allocate_memory(Job& job) {
-    const std::size_t size = arrivals_size + Rings::memory_size(job.self.n_pes);
+    const std::size_t size = Rings::memory_size(job.self.n_pes);
     void* block = job.heap.allocate(size, cache_line);
     if (block == nullptr) {
         fail(
@@ -29,7 +28,7 @@ spml::Location allocate_memory(Job& job) {
             "SHMEM_SYMMETRIC_SIZE",
             format_size(size));
     }
-    job.heap.zero(block, arrivals_size + Rings::counters_size(job.self.n_pes));
+    job.heap.zero(block, Rings::counters_size(job.self.n_pes));
     return *job.segments.locate(block, size);
 }
 
@@ -42,8 +41,12 @@ core::Awaited polling_by(std::string_view who) {
 Messages::Messages(Job& job, const int& thread_level)
     : job_(job),
       thread_level_(thread_level),
-      arrivals_(allocate_memory(job)),
-      rings_(job.self, arrivals_ + arrivals_size),
+      rings_(job.self, allocate_memory(job)),
+      everyone_(job.self, job.world().members(), {coll::messages_slot},
+                [this](FunctionRef<bool()> done) {
+                    Lock lock = enter();
+                    serve_until(lock, done, [] { return core::Awaited{"every PE to call it"}; });
+                }),
       unprobed_(job.self.n_pes) {}
 
 int Messages::add_handler(shmemx_am_handler_t handler) {
@@ -96,10 +99,8 @@ std::size_t Messages::poll() {
 
 // Handlers send no requests, so nothing is left once every PE has seen its own answered.
 void Messages::quiet() {
-    Lock lock = enter();
-    await_own_requests(lock);
-    await_other_pes(lock);
-    lock = {};
+    await_own_requests();
+    everyone_.sync();
     rings_.route().complete();
     // Completes the handlers' puts. It also keeps later requests from being handled in this call.
     job_.barrier_all();
@@ -175,7 +176,8 @@ inline void Messages::run_handler(int pe, Lane lane, FrameHeader header, std::by
     ++handlers_run_;
 }
 
-void Messages::await_own_requests(Lock& lock) {
+void Messages::await_own_requests() {
+    Lock lock = enter();
     for (int pe = 0; pe < job_.self.n_pes; ++pe) {
         if (std::exchange(unprobed_[pe], 0) == 0) continue;
         await_room(lock, pe, probe.header.frame_size());
@@ -185,22 +187,6 @@ void Messages::await_own_requests(Lock& lock) {
     serve_until(
         lock, [&] { return probes_out_ == 0; },
         [] { return polling_by("the PEs that it sent requests to"); });
-}
-
-// A dissemination barrier that serves while it waits.
-void Messages::await_other_pes(Lock& lock) {
-    const int me = job_.self.my_pe;
-    const int n_pes = job_.self.n_pes;
-    ++quiets_;
-    spml::Location arrival = arrivals_;
-    for (int distance = 1; distance < n_pes; distance *= 2, arrival = arrival + sizeof quiets_) {
-        rings_.route().atomic({(me + distance) % n_pes, arrival},
-                              {spml::AtomicOp::set, sizeof quiets_, quiets_});
-        const auto* heard = reinterpret_cast<std::uint64_t*>(job_.segments.address_of(arrival));
-        serve_until(
-            lock, [&] { return __atomic_load_n(heard, __ATOMIC_ACQUIRE) >= quiets_; },
-            [] { return core::Awaited{"every PE to call it"}; });
-    }
 }
 
 // Other threads get their turn between looks. Each frame starts a new wait, so that a busy PE does

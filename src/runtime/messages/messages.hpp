@@ -40,15 +40,14 @@ private:
     void serve();
     std::size_t take(int pe, Lane lane, std::byte* frame);
     void run_handler(int pe, Lane lane, FrameHeader header, std::byte* frame);
-    void await_own_requests(Lock& lock);
-    void await_other_pes(Lock& lock);
+    void await_own_requests();
     template <class Condition, class Describe>
     void serve_until(Lock& lock, Condition done, Describe describe);
 
     Job& job_;
     const int& thread_level_;
-    spml::Location arrivals_;  // A counter for each round of `await_other_pes`. The rings follow.
     Rings rings_;
+    coll::Group everyone_;  // It serves while it waits.
     SpinLock lock_;
     std::vector<shmemx_am_handler_t> handlers_;
     std::atomic<std::size_t> handler_count_ = 0;
@@ -57,7 +56,6 @@ private:
     std::uint64_t requests_sent_ = 0;
     std::uint64_t frames_taken_ = 0;
     std::uint64_t handlers_run_ = 0;
-    std::uint64_t quiets_ = 0;
 };
 
 }  // namespace isomer::runtime
