@@ -50,11 +50,25 @@ std::map<int, PostedWait> Board::waits() {
     return waits_;
 }
 
-Status Board::read(spml::Route& route, int pe) {
+Status BoardReader::read(int pe) {
     Status status{};
-    route.get(&status, {pe, location}, sizeof status);
+    route_.get(&status, {pe, Board::location}, sizeof status);
     status.routine.back() = status.what.back() = '\0';
     return status;
+}
+
+int BoardReader::rounds_stuck(std::span<const int> pes) {
+    std::map<int, Status> now;
+    bool all_looked = true;
+    for (const int pe : pes) {
+        const Status& status = now[pe] = read(pe);
+        const Status& start = round_start_[pe];
+        if (!status.stuck || (rounds_ > 0 && status.epoch != start.epoch)) return rounds_ = 0;
+        all_looked &= status.looks >= start.looks + 2 * std::uint64_t{status.waiting};
+    }
+    if (rounds_ > 0 && !all_looked) return rounds_;
+    round_start_ = std::move(now);
+    return ++rounds_;
 }
 
 }  // namespace isomer::core

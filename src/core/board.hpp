@@ -68,9 +68,6 @@ public:
     void set_departed() { status_.departed = true; }
     void set_flushed() { status_.flushed = true; }
 
-    // The texts of a notice that changes as it is read may be garbled, but are terminated.
-    static Status read(spml::Route& route, int pe);
-
 private:
     std::mutex mutex_;
     Status& status_;
@@ -78,10 +75,22 @@ private:
     std::map<int, PostedWait> waits_;
 };
 
-// Whether a PE waited for the same thing, with nothing else happening, between two readings.
-inline bool stuck_throughout(const Status& earlier, const Status& later) {
-    return earlier.stuck && later.stuck && earlier.epoch == later.epoch &&
-           later.looks >= earlier.looks + 2 * std::uint64_t{later.waiting};
-}
+class BoardReader {
+public:
+    explicit BoardReader(const spml::Paths& paths) : route_(paths, spml::ChannelUse::shared) {}
+
+    spml::Route& route() { return route_; }
+    // The texts of a notice that changes as it is read may be garbled, but are terminated.
+    Status read(int pe);
+    // One more look for a deadlock among `pes`. Gives the rounds for which all have been stuck in
+    // the same waits; a round ends once each has looked again at what it waits for. A write made
+    // before its PE was first seen stuck is noticed in the second.
+    int rounds_stuck(std::span<const int> pes);
+
+private:
+    spml::Route route_;
+    std::map<int, Status> round_start_;
+    int rounds_ = 0;
+};
 
 }  // namespace isomer::core

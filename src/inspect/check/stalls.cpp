@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
+#include <numeric>
 
 namespace isomer::inspect::check {
 namespace {
@@ -13,8 +13,7 @@ using Clock = std::chrono::steady_clock;
 constexpr auto look_interval = 100ms;
 // oshrun's own timer gives us 3 s.
 constexpr auto time_to_answer = 1500ms;
-// Two would do: a write made before its PE was first seen stuck is noticed in the second. More
-// leave room for a thread that is not being scheduled.
+// Two would do, but more leave room for a thread that is not being scheduled.
 constexpr int rounds_to_convict = 8;
 constexpr int timeout_status = 124;
 
@@ -37,6 +36,7 @@ constexpr spml::Location answer = core::Board::margin + offsetof(Inquiry, answer
 StallWatch::StallWatch(const Witnesses& witnesses)
     : witnesses_(witnesses),
       self_(witnesses.job.self),
+      boards_(self_.paths),
       watcher_(look_interval, [this] { look(); }) {}
 
 void StallWatch::look() {
@@ -47,25 +47,11 @@ void StallWatch::look() {
                                          limit.count(), ask_everyone()),
                              timeout_status);
     }
-    if (is_deadlocked())
+    std::vector<int> everyone(self_.n_pes);
+    std::iota(everyone.begin(), everyone.end(), 0);
+    if (boards_.rounds_stuck(everyone) > rounds_to_convict)
         bootstrap::abort_job("deadlock: every PE is waiting, and nothing is in flight" +
                              ask_everyone());
-}
-
-bool StallWatch::is_deadlocked() {
-    std::vector<core::Status> now;
-    for (int pe = 0; pe < self_.n_pes; ++pe) {
-        now.push_back(core::Board::read(route(), pe));
-        if (now[pe].stuck && (earlier_.empty() || earlier_[pe].epoch == now[pe].epoch)) continue;
-        earlier_.clear();
-        stuck_rounds_ = 0;
-        return false;
-    }
-    // A round ends once every PE has looked again at what it waits for.
-    if (!earlier_.empty() && !std::ranges::equal(earlier_, now, core::stuck_throughout))
-        return false;
-    earlier_ = std::move(now);
-    return ++stuck_rounds_ > rounds_to_convict;
 }
 
 void StallWatch::answer_if_asked() {
@@ -77,8 +63,8 @@ void StallWatch::answer_if_asked() {
 
 std::string StallWatch::ask_everyone() {
     const std::uint64_t yes = 1;
-    for (int pe = 1; pe < self_.n_pes; ++pe) route().put({pe, asked}, &yes, sizeof yes);
-    route().quiet();
+    for (int pe = 1; pe < self_.n_pes; ++pe) boards_.route().put({pe, asked}, &yes, sizeof yes);
+    boards_.route().quiet();
     const Clock::time_point deadline = Clock::now() + time_to_answer;
 
     std::vector<Whereabouts> all(self_.n_pes);
@@ -86,19 +72,14 @@ std::string StallWatch::ask_everyone() {
     for (int pe = 1; pe < self_.n_pes; ++pe) {
         const auto has_answered = [&] {
             std::uint64_t flag = 0;
-            route().get(&flag, {pe, answered}, sizeof flag);
+            boards_.route().get(&flag, {pe, answered}, sizeof flag);
             std::atomic_thread_fence(std::memory_order_acquire);
             return flag != 0;
         };
         while (!has_answered() && Clock::now() < deadline) std::this_thread::sleep_for(5ms);
-        if (has_answered()) route().get(&all[pe], {pe, answer}, sizeof all[pe]);
+        if (has_answered()) boards_.route().get(&all[pe], {pe, answer}, sizeof all[pe]);
     }
     return list_whereabouts(all);
-}
-
-spml::Route& StallWatch::route() {
-    if (!route_) route_.emplace(self_.paths, spml::ChannelUse::shared);
-    return *route_;
 }
 
 }  // namespace isomer::inspect::check

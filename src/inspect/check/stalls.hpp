@@ -15,16 +15,12 @@ public:
 
 private:
     void look();
-    bool is_deadlocked();
     void answer_if_asked();
     std::string ask_everyone();
-    spml::Route& route();
 
     Witnesses witnesses_;
     const core::Self& self_;
-    std::optional<spml::Route> route_;
-    std::vector<core::Status> earlier_;  // Empty unless every PE was stuck.
-    int stuck_rounds_ = 0;
+    core::BoardReader boards_;
     runtime::Watcher watcher_;
 };
 
