@@ -11,46 +11,29 @@ namespace {
 using memheap::Allocator;
 
 constexpr std::size_t first_size = 64 * MiB;
-constexpr std::size_t most_resting_blocks = 256;
-constexpr std::size_t most_resting_bytes = 16 * MiB;
-constexpr unsigned long never_written = 0xa5a5a5a5a5a5a5a5;
 
 }  // namespace
 
 Heap::Heap(memheap::Segment& segment, coll::Group& world, std::optional<std::size_t> fixed_size,
-           std::size_t host_pes, bool guarded)
+           std::size_t host_pes)
     : segment_(segment),
       world_(world),
       limit_(align_up(fixed_size.value_or(segment.reserve), Allocator::granule)),
-      host_pes_(host_pes),
-      guarded_(guarded) {}
-
-// Guards give way when memory runs short.
-template <class Attempt>
-void* Heap::with_gap(std::size_t size, Attempt attempt) {
-    if (guarded_ && size <= limit_) [[unlikely]] {
-        if (void* block = attempt(size + Allocator::granule)) return block;
-        while (!resting_.empty()) reuse_oldest();
-    }
-    return attempt(size);
-}
+      host_pes_(host_pes) {}
 
 void* Heap::allocate(std::size_t size, std::size_t alignment) {
-    void* block = with_gap(size, [&](std::size_t padded) { return place(padded, alignment); });
-    // Fresh memory is zero, and so would pass for a pSync that had been initialised.
-    if (guarded_ && block != nullptr && size == SHMEM_SYNC_SIZE * sizeof(long)) {
-        static_cast<unsigned long*>(block)[SHMEM_SYNC_SIZE - 1] = never_written;
-    }
-    return block;
+    const auto attempt = [&](std::size_t room) { return place(room, alignment); };
+    return guard_ != nullptr ? guard_->make(size, true, attempt) : attempt(size);
 }
 
 bool Heap::has_room(std::size_t size, std::size_t alignment) const {
-    return !guarded_ && size <= limit_ && alignment <= Allocator::granule &&
+    return guard_ == nullptr && size <= limit_ && alignment <= Allocator::granule &&
            allocator_.capacity_for(size) <= allocator_.capacity();
 }
 
 void* Heap::reallocate(void* block, std::size_t size) {
-    return with_gap(size, [&](std::size_t padded) { return resize(block, padded); });
+    const auto attempt = [&](std::size_t room) { return resize(block, room); };
+    return guard_ != nullptr ? guard_->make(size, false, attempt) : attempt(size);
 }
 
 void* Heap::place(std::size_t size, std::size_t alignment) {
@@ -81,20 +64,6 @@ void* Heap::resize(void* block, std::size_t size) {
     release(block);
     retire(block, old_size);
     return moved;
-}
-
-void Heap::release(void* block) {
-    if (!guarded_) return allocator_.release(offset_of(block));
-    resting_.push_back(block);
-    resting_bytes_ += size_of(block);
-    while (resting_.size() > most_resting_blocks || resting_bytes_ > most_resting_bytes)
-        reuse_oldest();
-}
-
-void Heap::reuse_oldest() {
-    resting_bytes_ -= size_of(resting_.front());
-    allocator_.release(offset_of(resting_.front()));
-    resting_.erase(resting_.begin());
 }
 
 std::size_t Heap::size_of(const void* block) const {

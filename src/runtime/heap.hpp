@@ -3,7 +3,6 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
 #include "coll/group.hpp"
 #include "memheap/allocator.hpp"
@@ -13,10 +12,19 @@ namespace isomer::runtime {
 
 class Heap {
 public:
-    // A `guarded` heap helps the checker: it leaves a gap after each block, and is slow to reuse
-    // one.
+    // Lets the checker choose how much room a block gets, and when a freed one is used again.
+    struct Guard {
+        virtual ~Guard() = default;
+        // `attempt(room)` gives the block, which is new or else resized, or null.
+        virtual void* make(std::size_t size, bool is_new,
+                           FunctionRef<void*(std::size_t room)> attempt) = 0;
+        virtual void keep(void* block) = 0;  // Until it calls `reuse`.
+        std::size_t kept_bytes = 0;
+    };
+
     Heap(memheap::Segment& segment, coll::Group& world, std::optional<std::size_t> fixed_size,
-         std::size_t host_pes, bool guarded);
+         std::size_t host_pes);
+    void set_guard(Guard* guard) { guard_ = guard; }
 
     // These two give null, on every PE, if memory cannot back the request. No size is zero.
     void* allocate(std::size_t size, std::size_t alignment);
@@ -26,21 +34,19 @@ public:
     bool has_room(std::size_t size, std::size_t alignment) const;
     // Freeing takes both. Other PEs may still be using the block during `release`, but not during
     // `retire`, which may give its memory back to the system.
-    void release(void* block);
+    void release(void* block) { guard_ != nullptr ? guard_->keep(block) : reuse(block); }
     void retire(void* block, std::size_t size) const { segment_.retire(offset_of(block), size); }
+    void reuse(void* block) { allocator_.release(offset_of(block)); }
     // Throws unless `block` is live.
     std::size_t size_of(const void* block) const;
 
-    std::size_t used() const { return allocator_.used() - resting_bytes_; }
+    std::size_t used() const { return allocator_.used() - (guard_ ? guard_->kept_bytes : 0); }
     std::size_t size() const { return allocator_.capacity(); }
     std::size_t limit() const { return limit_; }
 
 private:
-    template <class Attempt>
-    void* with_gap(std::size_t size, Attempt attempt);
     void* place(std::size_t size, std::size_t alignment);
     void* resize(void* block, std::size_t size);
-    void reuse_oldest();
     std::size_t offset_of(const void* block) const;
     bool grow_to(std::size_t needed);
     std::size_t affordable_size() const;
@@ -49,10 +55,8 @@ private:
     coll::Group& world_;
     std::size_t limit_;
     std::size_t host_pes_;
-    bool guarded_;
+    Guard* guard_ = nullptr;
     memheap::Allocator& allocator_ = *segment_.allocator;
-    std::vector<void*> resting_;  // Freed but not yet reusable, the oldest first.
-    std::size_t resting_bytes_ = 0;
 };
 
 }  // namespace isomer::runtime

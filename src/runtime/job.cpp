@@ -55,15 +55,12 @@ Job::Job(Settings job_settings, bootstrap::Launcher& job_launcher, int thread_le
       segments(memheap::StaticData::instance(), roster.layout, launcher.my_pe(), launcher.n_pes()),
       wiring(settings, launcher, roster, segments),
       board(segments, wiring.paths().transport),
-      self{launcher.my_pe(), launcher.n_pes(), segments, wiring.paths(),
-
-           board},
+      self{launcher.my_pe(), launcher.n_pes(), segments, wiring.paths(), board},
       teams(self, slots,
             pes_where(self.n_pes, [&](int pe) { return segments.heap().bases()[pe] != nullptr; }),
             pes_where(self.n_pes, [&](int pe) { return roster.host_of[pe] == pe; })),
       active_sets(slots, world(), roster.concurrent_threads),
-      heap(segments.heap(), world(), settings.symmetric_size, launcher.host_pes().size(),
-           settings.check),
+      heap(segments.heap(), world(), settings.symmetric_size, launcher.host_pes().size()),
       contexts(self, teams.world()),
       lock_route(self.paths, spml::ChannelUse::urgent) {
     using Company = Backoff::Company;

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "inspect/check/agreement.hpp"
 #include "inspect/check/overlap.hpp"
+#include "inspect/check/quarantine.hpp"
 #include "inspect/check/stalls.hpp"
 #include "inspect/source_location.hpp"
 
@@ -32,7 +33,10 @@ void require_clear(const long* psync, int first_word) {
 class Checker final : public Observer {
 public:
     explicit Checker(runtime::Job& job)
-        : job_(job), objects_(job.segments), stalls_({job, objects_, threads_, locks_}) {}
+        : job_(job),
+          objects_(job.segments),
+          quarantine_(job.heap),
+          stalls_({job, objects_, threads_, locks_}) {}
 
     void enter(const core::Call& call) override { threads_.mine().enter(call); }
     void leave(const core::Call& /*call*/) override { threads_.mine().leave(); }
@@ -164,6 +168,7 @@ private:
 
     runtime::Job& job_;
     Objects objects_;
+    Quarantine quarantine_;
     Threads threads_;
     HeldLocks locks_;
     std::mutex graves_mutex_;
