@@ -34,11 +34,12 @@ struct Pending {
     int pe = -1;  // For error messages.
 };
 
-// Access to one registered segment of one peer, valid on the endpoint that unpacked it.
+// Access to one registration of one peer, valid on the endpoint that unpacked it.
 class RemoteSegment {
 public:
     virtual ~RemoteSegment() = default;
 
+    // Links register even a source for writing, so where they pin pages it must be writable.
     // Finished means that the source may be reused, not that the data has arrived.
     virtual void put(std::size_t offset, const void* source, std::size_t size,
                      Pending& pending) = 0;
@@ -55,7 +56,7 @@ public:
     // Reliable, but messages may arrive in any order.
     virtual void send(const MessageParts& parts, Pending& pending) = 0;
     virtual std::unique_ptr<RemoteSegment> unpack(std::string_view key) = 0;
-    // Finishes when this endpoint's earlier puts, gets and atomics have, at the target.
+    // Finishes when this endpoint's earlier puts and atomics have reached the target's card.
     virtual void flush(Pending& pending) = 0;
 };
 
@@ -77,8 +78,8 @@ public:
     virtual std::unique_ptr<Endpoint> connect(std::string_view address) = 0;
     // Whether anything happened.
     virtual bool progress() = 0;
-    // After an idle `progress`: a descriptor that becomes readable when there is work again, or
-    // -1 if the caller must keep polling.
+    // After an idle `progress`: a descriptor that usually becomes readable when a message arrives,
+    // or -1 if there is none just now.
     virtual int arm() = 0;
 };
 
@@ -88,21 +89,29 @@ struct LinkOptions {
     bool device_atomics;
 };
 
+struct LinkTraits {
+    bool offloads_rma;  // Hardware performs puts and gets.
+    bool pins_pages;    // It holds on to the physical pages that it registers or sends from.
+    bool has_atomics;   // RemoteSegment::atomic may be used, if the options ask for device atomics.
+    // If not, flushed writes are only sure to show in memory once a later get has finished.
+    bool flush_shows_writes;
+};
+
+struct Registration {
+    virtual ~Registration() = default;
+    std::string key;  // With which peers reach the memory, through this process's first worker.
+};
+
 class Link {
 public:
     virtual ~Link() = default;
 
     // Any thread may call these two at any time.
     virtual std::unique_ptr<Worker> open_worker(Receiver& receiver) = 0;
-    // Returns the key with which peers reach the segment through this process's first worker.
-    // Registrations may overlap, and last as long as the link.
-    virtual std::string register_segment(Bytes memory) = 0;
+    // May be refused. A registration ends before the link does.
+    virtual std::unique_ptr<Registration> register_memory(Bytes memory) = 0;
 
-    // Whether hardware performs puts and gets. If so, it also holds on to registered pages.
-    virtual bool offloads_rma() const = 0;
-    // Whether RemoteSegment::atomic is usable: present, and atomic against whoever else the
-    // options allow to update the same word.
-    virtual bool has_atomics() const = 0;
+    virtual LinkTraits traits() const = 0;
     virtual std::string description() const = 0;
 };
 

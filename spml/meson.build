@@ -1,8 +1,8 @@
 spml = declare_dependency(
   link_with: static_library('spml',
-    'net/directory.cpp', 'net/inbox.cpp', 'net/native_channel.cpp', 'net/network.cpp',
-    'net/outbox.cpp', 'net/packed_channel.cpp', 'net/plugin.cpp', 'net/port.cpp',
-    'net/progress_thread.cpp',
+    'net/devices.cpp', 'net/directory.cpp', 'net/inbox.cpp', 'net/native_channel.cpp',
+    'net/native_queue.cpp', 'net/network.cpp', 'net/outbox.cpp', 'net/packed_channel.cpp',
+    'net/plugin.cpp', 'net/port.cpp', 'net/progress_thread.cpp', 'net/streams.cpp',
     'shake/backlog.cpp', 'shake/channel.cpp', 'shake/shaker.cpp',
     dependencies: [bootstrap, memheap, dependency('dl')],
     kwargs: library_part,

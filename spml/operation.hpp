@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "memheap/location.hpp"
 
@@ -53,19 +54,22 @@ struct Atomic {
     std::uint64_t comparand = 0;
 };
 
-// How the reader of a queue learns of new data: its `tail` is set to `position`, and then `bits`
-// are set in its `doorbell`.
-struct QueueNotice {
-    Location tail;
-    std::uint64_t position;
-    Location doorbell;
-    std::uint64_t bits;
+// An update of a word, which tells its owner that data has arrived.
+struct Signal {
+    Location word;
+    Atomic update;
+};
+using Signals = std::span<const Signal>;  // One or two, applied in order.
 
-    Atomic set_tail() const { return {AtomicOp::set, sizeof position, position}; }
-    Atomic ring() const { return {AtomicOp::bit_or, sizeof bits, bits}; }
-    bool supersedes(const QueueNotice& earlier) const {
-        return tail == earlier.tail && doorbell == earlier.doorbell && bits == earlier.bits;
-    }
+// What a quiet completes.
+struct Scope {
+    enum Kind : std::uint8_t {
+        everything,
+        one_pe,
+        all_but_writes_to_pe,  // For a caller that goes on to a fence, and then tells that PE.
+        sources,               // Only that the local buffers of puts may be reused.
+    } kind = everything;
+    int pe = -1;
 };
 
 }  // namespace isomer::spml

@@ -52,65 +52,49 @@ public:
         keep_order(dest.pe);
     }
 
-    void put_signal(Target dest, const void* source, std::size_t size, Location signal,
-                    const Atomic& update, Completion completion = Completion::on_return) {
+    void put_signal(Target dest, const void* source, std::size_t size, Signals signals,
+                    Completion completion = Completion::on_return) {
         if (!paths_.is_neighbour(dest.pe)) {
-            return channel_->put_signal(dest, source, size, signal, update, completion);
+            return channel_->put_signal(dest, source, size, signals, completion);
         }
         if (size > 0) put(dest, source, size);
         shm::fence();
-        atomic({dest.pe, signal}, update);
+        for (const Signal& signal : signals) atomic({dest.pe, signal.word}, signal.update);
     }
 
-    // Only for a PE whose heap is not mapped.
-    void put_to_queue(Target dest, const void* source, std::size_t size,
-                      const QueueNotice& notice) {
-        channel_->put_to_queue(dest, source, size, notice);
+    void put_signal(Target dest, const void* source, std::size_t size, Location word,
+                    const Atomic& update, Completion completion = Completion::on_return) {
+        const Signal signal = {word, update};
+        put_signal(dest, source, size, {&signal, 1}, completion);
     }
 
     void fence() {
         shm::fence();
         if (!channel_) return;
         // The program's stores through shmem_ptr would overtake the transport.
-        if (paths_.rma == Reach::own && paths_.segments->has_lent_a_peer()) channel_->quiet();
+        if (paths_.rma == Reach::own && paths_.segments->has_lent_a_peer()) complete();
         channel_->fence();
     }
 
-    void quiet() {
-        complete();
-        shm::quiet();
-    }
-
-    void quiet(int pe) {
-        if (channel_) channel_->quiet(pe);
+    void quiet(Scope scope = {}) {
+        complete(scope);
         shm::quiet();
     }
 
     // A quiet for callers that go on to a release store, which does the rest.
-    void complete() {
-        if (channel_) channel_->quiet();
+    void complete(Scope scope = {}) {
+        if (channel_) channel_->quiet(scope);
     }
 
-    // For a caller about to send `pe` an urgent message that must not take effect before this
-    // route's operations. It saves a round trip where those went the same way.
-    void complete_ahead_of(int pe) {
-        if (paths_.is_neighbour(pe)) return complete();
-        channel_->quiet_ahead_of(pe);
-    }
-
-    void expect_quiet() {
-        if (channel_) channel_->expect_quiet();
-    }
-
-    void set_batching(bool batching) {
-        if (channel_) channel_->set_batching(batching);
+    void batch(int change) {
+        if (channel_) channel_->batch(change);
     }
 
 private:
     // A PE can be reached both ways: its variables may be unshared, or a device may do atomics.
     // A later store must not overtake the transport, so such operations complete at once.
     void keep_order(int pe) {
-        if (paths_.is_neighbour(pe)) channel_->quiet(pe);
+        if (paths_.is_neighbour(pe)) complete({Scope::one_pe, pe});
     }
 
     Paths paths_;

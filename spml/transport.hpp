@@ -5,6 +5,8 @@
 #include <memory>
 #include <string>
 
+#include "base/function_ref.hpp"
+#include "memheap/segment.hpp"
 #include "spml/operation.hpp"
 
 namespace isomer::spml {
@@ -22,26 +24,14 @@ public:
     // Stores the old value at `fetched`, unless that is null.
     virtual void atomic(Target dest, const Atomic& atomic, void* fetched,
                         Completion completion) = 0;
-    // Applies `update` to `signal`, on the same PE, after the data has arrived.
-    virtual void put_signal(Target dest, const void* source, std::size_t size, Location signal,
-                            const Atomic& update, Completion completion) = 0;
-    // A put and then its notice, which may be left to a later call that continues the data.
-    virtual void put_to_queue(Target dest, const void* source, std::size_t size,
-                              const QueueNotice& notice) {
-        put_signal(dest, source, size, notice.tail, notice.set_tail(), Completion::on_return);
-        fence();
-        atomic({dest.pe, notice.doorbell}, notice.ring(), nullptr, Completion::on_return);
-    }
+    // Applies `signals`, on the same PE, after the data has arrived.
+    virtual void put_signal(Target dest, const void* source, std::size_t size, Signals signals,
+                            Completion completion) = 0;
 
     virtual void fence() = 0;
-    virtual void quiet() = 0;
-    virtual void quiet(int pe) = 0;
-    // A quiet that need not wait for writes to `pe` which no urgent channel could overtake.
-    virtual void quiet_ahead_of(int /*pe*/) { quiet(); }
-    // A quiet is sure to follow, so small writes may wait for it.
-    virtual void expect_quiet() {}
-    // While on, small operations may wait for company. Turning it off sends them.
-    virtual void set_batching(bool batching) = 0;
+    virtual void quiet(Scope scope) = 0;
+    // 1 begins a batch, and -1 ends it and sends. In any batch, small writes may wait for company.
+    virtual void batch(int change) = 0;
 };
 
 enum class ChannelUse : std::uint8_t {
@@ -61,6 +51,8 @@ public:
     // For a thread that is waiting: sends what was held back and serves what has arrived.
     // Operations complete without it, only later.
     virtual void poll() = 0;
+    // For a thread that is waiting, but mostly asleep: only serves what has arrived.
+    virtual void glance() = 0;
     // Grows with the messages received. A waiter that sees it move stays awake to serve more.
     virtual std::uint64_t traffic() const = 0;
     // Whether every write that this PE has issued has reached its target.
@@ -69,8 +61,10 @@ public:
     // Has the PEs on `pe`'s host flush their streams, as the job is about to end.
     virtual void request_flush(int pe) = 0;
 
-    // Collective: the heap has grown, and nobody has used the new part yet.
-    virtual void heap_grew() = 0;
+    // Collective: makes the first `size` bytes of a growing segment reachable, unless some PE's
+    // link refuses them. `all_agree` says whether its argument is true on every PE.
+    virtual bool extend(memheap::Segment& segment, std::size_t size,
+                        FunctionRef<bool(bool)> all_agree) = 0;
     // Collective: completes everything and disconnects.
     virtual void shut_down() = 0;
 

@@ -8,7 +8,7 @@ namespace isomer::spml::net {
 namespace {
 
 // Well inside the sender's window, so that a steady stream never stalls.
-constexpr std::uint64_t acknowledge_every = 1 * MiB;
+constexpr std::uint64_t acknowledge_every = window / 4;
 
 }  // namespace
 
@@ -56,12 +56,13 @@ void Inbox::apply_packet(Stream& stream, Bytes message) {
     }
 }
 
-void Inbox::acknowledge_all() {
-    for (Stream* stream : owed_) {
-        if (stream->applied_reported != stream->applied) outbox_.seal(*stream);
-        stream->listed_as_owed = false;
-    }
-    owed_.clear();
+void Inbox::acknowledge(Owed which) {
+    std::erase_if(owed_, [&](Stream* stream) {
+        const bool due = std::exchange(stream->overdue, true) || which == Owed::all;
+        if (due && stream->applied_reported != stream->applied) outbox_.seal(*stream);
+        stream->listed_as_owed = stream->applied_reported != stream->applied;
+        return !stream->listed_as_owed;
+    });
 }
 
 void Inbox::apply_record(Stream& stream, Reader& packet) {
@@ -124,6 +125,7 @@ void Inbox::deliver_reply(Stream& stream, Bytes data) {
     const auto& [dest, shape] = stream.awaited.front();
     if (data.size() != shape.block * shape.count) fail("its answer has the wrong length");
     shm::copy_strided(dest, data.data(), shape);
+    stream.replies_received += stream.awaited.front().cost();
     stream.awaited.pop_front();
 }
 

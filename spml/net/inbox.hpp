@@ -17,7 +17,9 @@ public:
     // `message` is a whole packet from `stream`'s peer. Throws Error if it is malformed.
     void accept(Stream& stream, Bytes message);
     // Acknowledgements usually ride on other traffic. This sends those that found no ride.
-    void acknowledge_all();
+    enum class Owed { all, overdue };
+    void acknowledge(Owed which);
+    bool owes() const { return !owed_.empty(); }
 
 private:
     void apply_packet(Stream& stream, Bytes message);

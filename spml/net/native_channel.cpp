@@ -5,145 +5,131 @@
 namespace isomer::spml::net {
 namespace {
 
-// Unfinished operations per peer, and unfinished atomics per channel.
-constexpr std::size_t most_operations = 1024;
+// Past this many operations for one PE, the next caller waits.
+constexpr std::uint64_t most_queued = 4096;
 // Larger writes gain nothing from sharing a message.
-constexpr std::size_t largest_packed_write = 512;
-
-// One operation for each block would cost far more than the target's CPU does.
-bool many_small_blocks(const Strided& shape) { return shape.count >= 256 && shape.block <= 64; }
-
-// A link offers neither `fetch` nor `set`.
-Atomic in_link_terms(Atomic atomic) {
-    if (atomic.op == AtomicOp::fetch) return {AtomicOp::add, atomic.width, 0};
-    if (atomic.op == AtomicOp::set) atomic.op = AtomicOp::swap;
-    return atomic;
-}
+constexpr std::size_t largest_batched_put = 512;
+// Up to here, the target's copy takes less time than the flush that a native put would need.
+constexpr std::size_t largest_packed_put_signal = 32 * KiB;
 
 }  // namespace
 
-template <class Start>
-void NativeChannel::issue(Target target, bool writes, Completion completion, Start start) {
+template <class Enqueue>
+void NativeChannel::issue(int pe, Completion completion, Enqueue enqueue) {
+    if (const std::uint64_t fences = fences_; fences_passed_ < fences) {
+        packed_.quiet({});
+        fences_passed_ = fences;
+    }
     const std::lock_guard lock(port_);
-    Stream& stream = port_.stream_to(target.pe);
-    port_.wait_until([&] { return stream.native.operations.count < most_operations; });
-
-    Pending own = {.pe = target.pe};
-    const bool blocking = completion == Completion::on_return;
-    start(port_.remote_segment(stream, target.location.segment()),
-          blocking ? own : stream.native.operations);
-    if (writes) port_.note_native_write(stream);
-    if (writes || !blocking) unfinished_.insert(&stream);
-    port_.wait_until([&] { return own.count == 0; });
+    NativeQueue& queue = port_.queue_to(pe);
+    std::uint64_t held = queue.queued();
+    enqueue(queue);
+    const std::uint64_t end = queue.queued();
+    marks_.set(queue, end);
+    port_.advance(queue);
+    if (completion == Completion::at_quiet) held = end;
+    port_.wait_until([&] {
+        while (held < end && queue.has_released(held)) ++held;
+        return held == end && queue.retired() + most_queued >= end;
+    });
 }
 
-bool NativeChannel::packs(std::size_t size) const {
-    return batching_.load(std::memory_order_relaxed) && size <= largest_packed_write;
+bool NativeChannel::has_key(Location location) const {
+    return Directory::is_registered(port_.surroundings().segments.of(location));
+}
+
+// One operation for each of many small blocks would cost more than the target's CPU does.
+bool NativeChannel::packs(Location location, const Strided& shape) const {
+    return !has_key(location) || (shape.count >= 16 && shape.block <= 256);
 }
 
 void NativeChannel::put(Target dest, const void* source, std::size_t size, Completion completion) {
-    if (packs(size)) return packed_.put(dest, source, size, completion);
-    issue(dest, true, completion, [&](RemoteSegment& remote, Pending& pending) {
-        remote.put(dest.location.offset(), source, size, pending);
-    });
+    if (!has_key(dest.location) || (packed_.is_batching() && size <= largest_batched_put)) {
+        return packed_.put(dest, source, size, completion);
+    }
+    issue(dest.pe, completion, [&](NativeQueue& queue) { queue.put(dest.location, source, size); });
 }
 
 void NativeChannel::get(void* dest, Target source, std::size_t size, Completion completion) {
-    issue(source, false, completion, [&](RemoteSegment& remote, Pending& pending) {
-        remote.get(dest, source.location.offset(), size, pending);
-    });
+    if (!has_key(source.location)) return packed_.get(dest, source, size, completion);
+    issue(source.pe, completion,
+          [&](NativeQueue& queue) { queue.get(dest, source.location, size); });
 }
 
 void NativeChannel::put_strided(Target dest, const void* source, const Strided& shape) {
-    if (packs(shape.block) || many_small_blocks(shape)) {
-        return packed_.put_strided(dest, source, shape);
-    }
-    for (std::ptrdiff_t i = 0; i < static_cast<std::ptrdiff_t>(shape.count); ++i) {
-        put(dest + i * shape.dest_stride,
-            static_cast<const std::byte*>(source) + i * shape.source_stride, shape.block,
-            Completion::at_quiet);
-    }
-    await_local_completion(dest.pe);
-}
-
-void NativeChannel::get_strided(void* dest, Target source, const Strided& shape) {
-    if (many_small_blocks(shape)) return packed_.get_strided(dest, source, shape);
-    for (std::ptrdiff_t i = 0; i < static_cast<std::ptrdiff_t>(shape.count); ++i) {
-        get(static_cast<std::byte*>(dest) + i * shape.dest_stride, source + i * shape.source_stride,
-            shape.block, Completion::at_quiet);
-    }
-    await_local_completion(source.pe);
-}
-
-void NativeChannel::atomic(Target dest, const Atomic& atomic, void* fetched,
-                           Completion completion) {
-    // A packed atomic is the target CPU's, which a device's atomics would not be atomic against.
-    if (!native_atomics_ || (fetched == nullptr && packs(atomic.width) && !device_atomics_)) {
-        return packed_.atomic(dest, atomic, fetched, completion);
-    }
-    const Atomic request = in_link_terms(atomic);
-    const std::size_t offset = dest.location.offset();
-    if (fetched != nullptr && completion == Completion::on_return) {
-        return issue(dest, false, completion, [&](RemoteSegment& remote, Pending& pending) {
-            remote.atomic(offset, request, fetched, pending);
-        });
-    }
-    issue(dest, true, Completion::at_quiet, [&](RemoteSegment& remote, Pending& pending) {
-        NativeState& native = port_.stream_to(dest.pe).native;
-        if (pending.count == 0) native.operands.clear();
-        NativeState::Operands& kept = native.operands.emplace_back(NativeState::Operands{request});
-        const bool must_fetch =
-            request.op == AtomicOp::swap || request.op == AtomicOp::compare_swap;
-        remote.atomic(offset, kept.atomic,
-                      fetched == nullptr && must_fetch ? &kept.discarded : fetched, pending);
-        if (native.operands.size() >= most_operations) {
-            port_.wait_until([&] { return pending.count == 0; });
+    if (packs(dest.location, shape)) return packed_.put_strided(dest, source, shape);
+    issue(dest.pe, Completion::on_return, [&](NativeQueue& queue) {
+        for (std::ptrdiff_t i = 0; i < static_cast<std::ptrdiff_t>(shape.count); ++i) {
+            queue.put(dest.location + i * shape.dest_stride,
+                      static_cast<const std::byte*>(source) + i * shape.source_stride, shape.block);
         }
     });
 }
 
-void NativeChannel::put_signal(Target dest, const void* source, std::size_t size, Location signal,
-                               const Atomic& update, Completion completion) {
-    if (packs(size) && !device_atomics_) {
-        return packed_.put_signal(dest, source, size, signal, update, completion);
+void NativeChannel::get_strided(void* dest, Target source, const Strided& shape) {
+    if (packs(source.location, shape)) return packed_.get_strided(dest, source, shape);
+    issue(source.pe, Completion::on_return, [&](NativeQueue& queue) {
+        for (std::ptrdiff_t i = 0; i < static_cast<std::ptrdiff_t>(shape.count); ++i) {
+            queue.get(static_cast<std::byte*>(dest) + i * shape.dest_stride,
+                      source.location + i * shape.source_stride, shape.block);
+        }
+    });
+}
+
+void NativeChannel::atomic(Target dest, const Atomic& atomic, void* fetched,
+                           Completion completion) {
+    if (!has_native_atomics(dest.location)) {
+        return packed_.atomic(dest, atomic, fetched, completion);
     }
-    if (size > 0) {
-        put(dest, source, size, Completion::at_quiet);
-        quiet(dest.pe);
+    issue(dest.pe, completion,
+          [&](NativeQueue& queue) { queue.atomic(dest.location, atomic, fetched); });
+}
+
+void NativeChannel::put_signal(Target dest, const void* source, std::size_t size, Signals signals,
+                               Completion completion) {
+    const bool native_signals = has_native_atomics(signals[0].word);
+    if (!native_signals && (size <= largest_packed_put_signal || !has_key(dest.location))) {
+        return packed_.put_signal(dest, source, size, signals, completion);
     }
-    atomic({dest.pe, signal}, update, nullptr, Completion::at_quiet);
+    issue(dest.pe, completion, [&](NativeQueue& queue) {
+        queue.put(dest.location, source, size);
+        for (const Signal& signal : signals) queue.signal(signal, native_signals);
+    });
 }
 
-void NativeChannel::quiet() {
-    packed_.quiet();
-    const std::lock_guard lock(port_);
-    const std::vector<Stream*> streams(unfinished_.begin(), unfinished_.end());
-    for (Stream* stream : streams) port_.flush_native(*stream);
-    for (Stream* stream : streams) complete(*stream);
+// A link orders nothing, so native operations finish now. Packed ones keep their order, and need
+// only finish before the next native one.
+void NativeChannel::fence() {
+    complete({}, [] {});
+    if (packed_.has_unfinished()) ++fences_;
 }
 
-void NativeChannel::quiet(int pe) {
-    packed_.quiet(pe);
-    const std::lock_guard lock(port_);
-    complete(port_.stream_to(pe));
+void NativeChannel::quiet(Scope scope) {
+    complete(scope, [&] { packed_.quiet(scope); });
+    packed_.quiet(scope);  // For the signals that have joined a stream since.
 }
 
-void NativeChannel::complete(Stream& stream) {
-    port_.flush_native(stream);
-    NativeState& native = stream.native;
-    port_.wait_until([&] { return native.flushes.count == 0 && native.operations.count == 0; });
-    if (native.idle()) unfinished_.erase(&stream);
-}
-
-void NativeChannel::await_local_completion(int pe) {
-    const std::lock_guard lock(port_);
-    const Pending& operations = port_.stream_to(pe).native.operations;
-    port_.wait_until([&] { return operations.count == 0; });
-}
-
-void NativeChannel::set_batching(bool batching) {
-    batching_.store(batching, std::memory_order_relaxed);
-    packed_.set_batching(batching);
+void NativeChannel::complete(Scope scope, FunctionRef<void()> meanwhile) {
+    const bool only_sources = scope.kind == Scope::sources;
+    std::unique_lock lock(port_);
+    auto marks = marks_.all();
+    if (scope.kind == Scope::one_pe) {
+        std::erase_if(marks, [&](const auto& mark) { return mark.first->stream().pe != scope.pe; });
+    }
+    if (marks.empty()) return;
+    for (auto& [queue, position] : marks) {
+        if (!only_sources) position = queue->complete(position);
+        port_.advance(*queue);
+    }
+    lock.unlock();
+    meanwhile();
+    lock.lock();
+    for (const auto& mark : marks) {
+        port_.wait_until([&] { return mark.first->retired() >= mark.second; });
+        if (only_sources) continue;
+        packed_.adopt(mark.first->stream(), mark.first->signalled());
+        marks_.forget(mark);
+    }
 }
 
 }  // namespace isomer::spml::net

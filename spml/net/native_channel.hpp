@@ -1,11 +1,10 @@
-// Operations as the link's own puts, gets and atomics: the path for RDMA hardware.
+// Puts and gets as the link's own operations: the path for RDMA hardware.
 //
-// A link orders nothing, so a fence completes what is outstanding. Small writes in a batch session
-// are packed instead, as are all atomics when the link has none that we can use.
+// What needs the target's CPU anyway is packed instead: atomics, unless a device performs them, and
+// small puts with a signal. So are strides of small blocks, and small puts in a batch.
 #pragma once
 
 #include <atomic>
-#include <unordered_set>
 
 #include "spml/net/packed_channel.hpp"
 
@@ -13,38 +12,36 @@ namespace isomer::spml::net {
 
 class NativeChannel final : public Channel {
 public:
-    NativeChannel(std::shared_ptr<Port> port, ChannelUse use, const Link& link, bool device_atomics)
-        : port_(*port),
-          packed_(std::move(port), use),
-          native_atomics_(link.has_atomics()),
-          device_atomics_(device_atomics) {}
+    NativeChannel(std::shared_ptr<Port> port, ChannelUse use, bool native_atomics)
+        : port_(*port), packed_(std::move(port), use), native_atomics_(native_atomics) {}
 
     void put(Target dest, const void* source, std::size_t size, Completion completion) override;
     void get(void* dest, Target source, std::size_t size, Completion completion) override;
     void put_strided(Target dest, const void* source, const Strided& shape) override;
     void get_strided(void* dest, Target source, const Strided& shape) override;
     void atomic(Target dest, const Atomic& atomic, void* fetched, Completion completion) override;
-    void put_signal(Target dest, const void* source, std::size_t size, Location signal,
-                    const Atomic& update, Completion completion) override;
-    void fence() override { quiet(); }
-    void quiet() override;
-    void quiet(int pe) override;
-    void set_batching(bool batching) override;
+    void put_signal(Target dest, const void* source, std::size_t size, Signals signals,
+                    Completion completion) override;
+    void fence() override;
+    void quiet(Scope scope) override;
+    void batch(int change) override { packed_.batch(change); }
 
 private:
-    bool packs(std::size_t size) const;
-    // Runs `start(remote segment, pending)` with the port locked.
-    template <class Start>
-    void issue(Target target, bool writes, Completion completion, Start start);
-    void complete(Stream& stream);
-    void await_local_completion(int pe);
+    bool has_key(Location location) const;
+    bool has_native_atomics(Location word) const { return native_atomics_ && has_key(word); }
+    bool packs(Location location, const Strided& shape) const;
+    // Runs `enqueue(queue)` with the port locked.
+    template <class Enqueue>
+    void issue(int pe, Completion completion, Enqueue enqueue);
+    void complete(Scope scope, FunctionRef<void()> meanwhile);
 
     Port& port_;
     PackedChannel packed_;
     bool native_atomics_;
-    bool device_atomics_;
-    std::atomic<bool> batching_ = false;
-    std::unordered_set<Stream*> unfinished_;
+    Marks<NativeQueue> marks_;
+    // Fences behind packed writes, and how many of those a native operation need not wait for.
+    std::atomic<std::uint64_t> fences_ = 0;
+    std::atomic<std::uint64_t> fences_passed_ = 0;
 };
 
 }  // namespace isomer::spml::net

@@ -1,11 +1,13 @@
 #include "spml/net/network.hpp"
 
+#include <sys/resource.h>
+
 #include <algorithm>
+#include <filesystem>
 
 #include "base/threads.hpp"
 #include "spml/net/native_channel.hpp"
 #include "spml/net/packed_channel.hpp"
-#include "spml/net/plugin.hpp"
 #include "spml/net/progress_thread.hpp"
 
 namespace isomer::spml::net {
@@ -14,20 +16,22 @@ namespace {
 class Network final : public Transport {
 public:
     Network(const Settings& settings, bootstrap::Launcher& launcher,
-            memheap::SegmentTable& segments)
+            const memheap::SegmentTable& segments, std::unique_ptr<Link> link)
         : launcher_(launcher),
           segments_(segments),
-          device_atomics_(settings.atomics == AtomicsMode::device),
-          link_(open_link(settings.spml,
-                          {launcher.n_pes(), std::ssize(launcher.host_pes()) == launcher.n_pes(),
-                           device_atomics_})),
-          native_(settings.rma == RmaMode::native || (settings.rma == RmaMode::automatic &&
-                                                      (link_->offloads_rma() || device_atomics_))),
+          debug_(settings.debug),
+          link_(std::move(link)),
+          native_(settings.rma == RmaMode::native ||
+                  (settings.rma == RmaMode::automatic &&
+                   (link_->traits().offloads_rma || settings.atomics == AtomicsMode::device))),
+          native_atomics_(settings.atomics == AtomicsMode::device && link_->traits().has_atomics),
           directory_(launcher, segments, *link_),
           progress_(std::in_place, alarm_, settings.link_timeout) {
-        segments.heap().pinned = link_->offloads_rma();
         first_port_ = add_port().get();
-        directory_.publish(first_port_->address());
+        for (const auto& segment : segments.all()) {
+            if (Directory::is_registered(*segment)) directory_.prepare(*segment, segment->size());
+        }
+        directory_.publish(first_port_->streams().address());
         progress_->add(*first_port_);
     }
 
@@ -37,7 +41,7 @@ public:
         if (!native_ || use == ChannelUse::ordered) {
             return std::make_unique<PackedChannel>(std::move(port), use);
         }
-        return std::make_unique<NativeChannel>(std::move(port), use, *link_, device_atomics_);
+        return std::make_unique<NativeChannel>(std::move(port), use, native_atomics_);
     }
 
     void poll() override {
@@ -54,16 +58,36 @@ public:
         poll_if_free(*first_port_);
     }
 
-    std::uint64_t traffic() const override { return first_port_->packets_received(); }
+    void glance() override { first_port_->glance(); }
+
+    std::uint64_t traffic() const override { return first_port_->streams().packets_received(); }
 
     bool settled() override { return std::ranges::all_of(progress_->ports(), &Port::settled); }
 
     void request_flush(int pe) override {
         const std::lock_guard lock(*first_port_);
-        first_port_->send_bare(first_port_->stream_to(pe), RecordKind::flush_streams);
+        Streams& streams = first_port_->streams();
+        streams.outbox().send_bare(streams.to(pe), RecordKind::flush_streams);
+        streams.transmit();
     }
 
-    void heap_grew() override { directory_.publish(first_port_->address()); }
+    bool extend(memheap::Segment& segment, std::size_t size,
+                FunctionRef<bool(bool)> all_agree) override {
+        bool prepared = true;
+        try {
+            directory_.prepare(segment, size);
+        } catch (const Error& refusal) {
+            if (debug_)
+                fmt::print(stderr, "isomer: PE {}: {}\n", launcher_.my_pe(), refusal.what());
+            prepared = false;
+        }
+        if (!all_agree(prepared)) {
+            directory_.abandon_prepared();
+            return false;
+        }
+        directory_.publish();
+        return true;
+    }
 
     // The progress thread serves the other PEs through the first two barriers. Connections are only
     // closed, with their workers, after the third: to a PE that still polls, that is a failure.
@@ -83,26 +107,40 @@ public:
 
 private:
     const std::shared_ptr<Port>& add_port() {
-        const PortEnvironment environment = {
-            launcher_.my_pe(), launcher_.n_pes(), segments_, *link_, directory_, alarm_};
-        return ports_.emplace_back(std::make_shared<Port>(environment, ports_.size()));
+        const Surroundings surroundings = {launcher_, segments_, *link_, directory_};
+        return ports_.emplace_back(std::make_shared<Port>(surroundings, alarm_, ports_.size()));
+    }
+
+    // Over sockets, a port and its counterparts on the other PEs each take one for every peer, long
+    // after they open. Together they get at most a quarter of the limit, and half of what is left.
+    bool can_afford_a_port() const {
+        rlimit limit{};
+        getrlimit(RLIMIT_NOFILE, &limit);
+        std::error_code none_left;
+        const std::size_t open =
+            std::distance(std::filesystem::directory_iterator("/proc/self/fd", none_left), {});
+        const std::size_t each = 16 + (link_->traits().offloads_rma ? 0 : 2 * launcher_.n_pes());
+        const std::size_t needed = (ports_.size() + 1) * each;
+        return !none_left && ports_.size() < ProgressThread::most_ports &&
+               4 * needed <= limit.rlim_cur && open + 2 * needed <= limit.rlim_cur;
     }
 
     // Ports outlive their contexts, so that peers keep one connection to each.
     std::shared_ptr<Port> least_used_port() {
         const auto least = std::ranges::min_element(ports_.begin() + 1, ports_.end(), {},
                                                     &std::shared_ptr<Port>::use_count);
-        const bool unused = least != ports_.end() && least->use_count() == 1;
-        if (unused || ports_.size() == ProgressThread::most_ports) return *least;
+        if (least != ports_.end() && least->use_count() == 1) return *least;
+        if (!can_afford_a_port()) return least != ports_.end() ? *least : ports_[0];
         progress_->add(*add_port());
         return ports_.back();
     }
 
     bootstrap::Launcher& launcher_;
-    memheap::SegmentTable& segments_;
-    bool device_atomics_;
+    const memheap::SegmentTable& segments_;
+    bool debug_;
     std::unique_ptr<Link> link_;
     bool native_;
+    bool native_atomics_;
     Directory directory_;
     Alarm alarm_;
     std::mutex ports_mutex_;
@@ -114,9 +152,10 @@ private:
 }  // namespace
 
 std::unique_ptr<Transport> open_network(const Settings& settings, bootstrap::Launcher& launcher,
-                                        memheap::SegmentTable& segments) {
+                                        const memheap::SegmentTable& segments,
+                                        std::unique_ptr<Link> link) {
     const LibraryThreadScope transport_threads;
-    return std::make_unique<Network>(settings, launcher, segments);
+    return std::make_unique<Network>(settings, launcher, segments, std::move(link));
 }
 
 }  // namespace isomer::spml::net

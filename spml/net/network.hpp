@@ -5,12 +5,14 @@
 #include "base/settings.hpp"
 #include "bootstrap/launcher.hpp"
 #include "memheap/segment_table.hpp"
+#include "spml/link.hpp"
 #include "spml/transport.hpp"
 
 namespace isomer::spml::net {
 
-// Collective. The transport over the link that the settings choose.
+// Collective.
 std::unique_ptr<Transport> open_network(const Settings& settings, bootstrap::Launcher& launcher,
-                                        memheap::SegmentTable& segments);
+                                        const memheap::SegmentTable& segments,
+                                        std::unique_ptr<Link> link);
 
 }  // namespace isomer::spml::net

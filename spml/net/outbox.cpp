@@ -24,12 +24,12 @@ void Outbox::start_packet(Stream& stream) {
     if (spare_.empty()) spare_.push_back(std::make_unique<Packet>(capacity_));
     stream.open = std::move(spare_.back());
     spare_.pop_back();
-    ++packets_in_use_;
+    ++packets_started_;
 
     Packet& packet = *stream.open;
     packet.size = sizeof(PacketHeader);
     packet.attachment = {};
-    packet.queue_put.end = 0;
+    packet.run.signal_count = 0;
     packet.header = {my_pe_, port_, 0, 0, stream.written, 0};
     packet.stream = &stream;
     packet.sending.pe = stream.pe;
@@ -40,13 +40,21 @@ void Outbox::attach(Stream& stream, Bytes data) {
     stream.open->attachment = data;
     stream.open->attached_at = stream.open->size;
     stream.written += data.size();
-    ++stream.attachments_in_flight;
+}
+
+bool Outbox::borrows(const Stream& stream, std::uint64_t position) const {
+    const auto borrower = [&](const std::unique_ptr<Packet>& packet) {
+        return packet->stream == &stream && !packet->attachment.empty() &&
+               packet->header.position < position;
+    };
+    return std::ranges::any_of(sealed_, borrower) || std::ranges::any_of(in_flight_, borrower);
 }
 
 void Outbox::seal(Stream& stream, bool answer_now) {
     if (!stream.open) start_packet(stream);
     stream.open->header.acknowledged = stream.applied_reported = stream.applied;
     stream.open->header.answer_now = answer_now ? 1 : 0;
+    stream.overdue = false;
     if (answer_now) stream.answer_requested = stream.written;
     sealed_.push_back(std::move(stream.open));
 }
@@ -58,6 +66,17 @@ void Outbox::seal_all() {
         stream->listed_as_active = false;
     }
     active_.clear();
+}
+
+void Outbox::send_bare(Stream& stream, RecordKind kind) {
+    write(append(stream, sizeof(Record)), Record{kind});
+    seal(stream, true);
+}
+
+void Outbox::request_answer(Stream& stream, std::uint64_t position) {
+    if (stream.acknowledged >= position || stream.answer_requested >= position) return;
+    if (stream.open) return seal(stream, true);
+    send_bare(stream, RecordKind::nothing);
 }
 
 void Outbox::transmit(FunctionRef<Endpoint&(Stream&)> endpoint_of, std::string_view my_address) {
@@ -100,9 +119,8 @@ void Outbox::reclaim() {
 }
 
 void Outbox::recycle(std::unique_ptr<Packet> packet) {
-    if (!packet->attachment.empty()) --packet->stream->attachments_in_flight;
     packet->greeting = std::vector<std::byte>();
-    --packets_in_use_;
+    ++packets_recycled_;
     if (spare_.size() < packet_limit_) spare_.push_back(std::move(packet));
 }
 

@@ -5,9 +5,7 @@
 // thread's next tick.
 #pragma once
 
-#include <unordered_map>
-#include <vector>
-
+#include "spml/net/marks.hpp"
 #include "spml/net/port.hpp"
 #include "spml/transport.hpp"
 
@@ -15,25 +13,24 @@ namespace isomer::spml::net {
 
 class PackedChannel final : public Channel {
 public:
-    PackedChannel(std::shared_ptr<Port> port, ChannelUse use)
-        : share_(std::move(port)), port_(*share_), use_(use) {}
+    PackedChannel(std::shared_ptr<Port> port, ChannelUse use);
 
     void put(Target dest, const void* source, std::size_t size, Completion completion) override;
     void get(void* dest, Target source, std::size_t size, Completion completion) override;
     void put_strided(Target dest, const void* source, const Strided& shape) override;
     void get_strided(void* dest, Target source, const Strided& shape) override;
     void atomic(Target dest, const Atomic& atomic, void* fetched, Completion completion) override;
-    void put_signal(Target dest, const void* source, std::size_t size, Location signal,
-                    const Atomic& update, Completion completion) override;
-    void put_to_queue(Target dest, const void* source, std::size_t size,
-                      const QueueNotice& notice) override;
+    void put_signal(Target dest, const void* source, std::size_t size, Signals signals,
+                    Completion completion) override;
     // A stream is applied in order.
     void fence() override {}
-    void quiet() override;
-    void quiet(int pe) override;
-    void quiet_ahead_of(int pe) override;
-    void expect_quiet() override;
-    void set_batching(bool batching) override;
+    void quiet(Scope scope) override;
+    void batch(int change) override;
+
+    bool is_batching() const { return batches_.load(std::memory_order_relaxed) > 0; }
+    bool has_unfinished();
+    // With the port locked: makes the stream up to `position` this channel's to complete.
+    void adopt(Stream& stream, std::uint64_t position);
 
     // The port that this thread last left a packet open in, for it to poll when it waits.
     static inline thread_local Port* holding_port = nullptr;
@@ -42,32 +39,23 @@ private:
     std::byte* append(Stream& stream, std::size_t size);
     void make_room(Stream& stream);
     void append_put(Stream& stream, Location dest, const void* source, std::size_t size);
-    void append_atomic(Stream& stream, Location dest, const Atomic& atomic, void* fetched);
+
+    void append_to_run(Stream& stream, Location dest, const void* source, std::size_t size,
+                       Signals signals);
     void append_get(Stream& stream, void* dest, Location source, std::size_t size);
-    void bound_replies(Stream& stream);
-    void finish_write(Stream& stream, Completion completion, bool send_now = false);
+    std::byte* append_request(Stream& stream, std::size_t size, const AwaitedReply& reply);
+    void finish_write(Stream& stream, bool awaits_source, bool send_now = false);
     void finish_request(Stream& stream, Completion completion);
     void dispatch(Stream& stream, bool send_now, bool answer_now);
-    void finish_all_but(const Stream* spared);
-    void request_answer(Stream& stream, std::uint64_t position);
 
     std::shared_ptr<Port> share_;  // Counts the port's users.
     Port& port_;
+    Streams& streams_;
+    Outbox& outbox_;
     ChannelUse use_;
-    bool batching_ = false;
-    bool batching_until_quiet_ = false;
-
-    // For each stream that this channel has used, the position that a quiet must see acknowledged.
-    struct Mark {
-        std::uint64_t position = 0;
-        bool listed = false;
-    };
-    using Marks = std::unordered_map<Stream*, Mark>;
-    void mark(Stream& stream);
-    Marks marks_;
-    Marks::value_type* last_mark_ = nullptr;
-    std::vector<Marks::value_type*> unfinished_;
-    unsigned quiets_waiting_ = 0;  // The list only shrinks when no thread is walking it.
+    std::size_t bulk_piece_;
+    std::atomic<int> batches_ = 0;
+    Marks<Stream> marks_;
 };
 
 }  // namespace isomer::spml::net

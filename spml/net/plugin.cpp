@@ -2,21 +2,52 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "base/error.hpp"
+#include "base/threads.hpp"
+#include "spml/net/devices.hpp"
 
 namespace isomer::spml::net {
 namespace {
 
 const char* name_of(Spml which) { return which == Spml::ucx ? "ucx" : "ofi"; }
 
+bool user_chose_devices() {
+    return std::ranges::any_of(std::array{"UCX_NET_DEVICES", "UCX_TLS", "FI_PROVIDER"},
+                               [](const char* name) { return std::getenv(name) != nullptr; });
+}
+
 }  // namespace
 
-std::unique_ptr<Link> open_link(Spml which, const LinkOptions& options) {
+std::unique_ptr<Link> open_link(const Settings& settings, bootstrap::Launcher& launcher) {
     Dl_info library{};
     dladdr(reinterpret_cast<void*>(&open_link), &library);
-    return open_link_in(std::filesystem::path(library.dli_fname).parent_path(), which, options);
+    const auto folder = std::filesystem::path(library.dli_fname).parent_path();
+    const bool one_host = std::ssize(launcher.host_pes()) == launcher.n_pes();
+    const std::optional<FastCard> card =
+        one_host || user_chose_devices() ? std::nullopt : find_fast_card();
+
+    Spml which = settings.spml.value_or(Spml::ucx);
+    if (!settings.spml && exists(plugin_file(folder, Spml::ofi)) &&
+        ((card && card->link == Spml::ofi) || !exists(plugin_file(folder, Spml::ucx)))) {
+        which = Spml::ofi;
+    }
+    // Hosts that differ meet over UCX.
+    if (!one_host && settings.spml != Spml::ofi) which = std::ranges::min(launcher.gather(which));
+
+    const LibraryThreadScope link_threads;
+    auto link = open_link_in(folder, which,
+                             {launcher.n_pes(), one_host, settings.atomics == AtomicsMode::device});
+    if (card && !link->traits().pins_pages && launcher.my_pe() == launcher.host_pes()[0]) {
+        fmt::print(
+            stderr,
+            "isomer: PE {}: this host has the fast card {}, but the job uses {}: oshinfo shows "
+            "what each transport finds, and UCX_NET_DEVICES or FI_PROVIDER confirms the choice\n",
+            launcher.my_pe(), card->name, link->description());
+    }
+    return link;
 }
 
 std::filesystem::path plugin_file(const std::filesystem::path& library_folder, Spml which) {

@@ -4,12 +4,13 @@
 #include <memory>
 
 #include "base/settings.hpp"
+#include "bootstrap/launcher.hpp"
 #include "spml/link.hpp"
 
 namespace isomer::spml::net {
 
-// Loads the plug-in that lies beside the library.
-std::unique_ptr<Link> open_link(Spml which, const LinkOptions& options);
+// Collective. Loads the plug-in that the settings choose or, failing that, the hosts' cards.
+std::unique_ptr<Link> open_link(const Settings& settings, bootstrap::Launcher& launcher);
 
 std::filesystem::path plugin_file(const std::filesystem::path& library_folder, Spml which);
 std::unique_ptr<Link> open_link_in(const std::filesystem::path& library_folder, Spml which,

@@ -1,43 +1,28 @@
-// One link worker and its streams, behind one lock. A PE's first port serves every request from
-// other PEs; a private context gets a port of its own, which only sends requests.
+// One link worker behind one lock, which the program's threads and the progress thread take turns
+// to drive. A PE's first port serves every request from other PEs; a private context gets a port of
+// its own, which only sends requests.
 #pragma once
 
-#include <atomic>
-#include <chrono>
-#include <memory>
 #include <mutex>
-#include <optional>
-#include <unordered_map>
-#include <vector>
+#include <unordered_set>
 
 #include "base/backoff.hpp"
 #include "base/spin_lock.hpp"
 #include "spml/net/alarm.hpp"
-#include "spml/net/directory.hpp"
-#include "spml/net/inbox.hpp"
-#include "spml/net/outbox.hpp"
+#include "spml/net/native_queue.hpp"
+#include "spml/net/vigil.hpp"
 
 namespace isomer::spml::net {
 
-struct PortEnvironment {
-    int my_pe;
-    int n_pes;
-    const memheap::SegmentTable& segments;
-    Link& link;
-    Directory& directory;
-    const Alarm& alarm;
-};
-
-class Port final : private Receiver {
+class Port {
 public:
-    Port(const PortEnvironment& environment, std::uint8_t number);
-    ~Port() = default;
+    Port(const Surroundings& surroundings, const Alarm& alarm, std::uint8_t number)
+        : surroundings_(surroundings), alarm_(alarm), streams_(surroundings, number) {}
 
-    const std::string& address() const { return address_; }
-    std::uint64_t packets_received() const { return received_.load(std::memory_order_relaxed); }
+    const Surroundings& surroundings() const { return surroundings_; }
 
-    // The program's threads take the port with these. The progress thread then stands back, and
-    // comes round soon after to finish whatever they leave behind.
+    // The program's threads take the port with these. The progress thread comes round soon after,
+    // to finish whatever they leave behind.
     void lock() {
         lock_.lock();
         note_visit();
@@ -46,23 +31,19 @@ public:
     void unlock() { lock_.unlock(); }
 
     // These need the lock.
-    Outbox& outbox() { return outbox_; }
-    Stream& stream_to(int pe) {
-        Stream* known = to_first_ports_[pe];
-        return known != nullptr ? *known : stream_with(pe, 0);
+    Streams& streams() { return streams_; }
+    NativeQueue& queue_to(int pe) {
+        return queues_.try_emplace(pe, surroundings_, streams_, pe).first->second;
     }
-    Endpoint& endpoint_of(Stream& stream);
-    RemoteSegment& remote_segment(Stream& stream, unsigned segment);
-    void note_native_write(Stream& stream);
-    void flush_native(Stream& stream);
-    void send_bare(Stream& stream, RecordKind kind);
-    void transmit();
-    // Serves arrivals once, and says whether there were any.
+    // Starts what has been queued, now or as the link makes room.
+    void advance(NativeQueue& queue);
+    // Serves arrivals once, and says whether anything happened.
     bool progress();
     // The same, after sending everything that was held back.
     bool poll();
 
-    // Lets other threads in between polls.
+    // Lets other threads in between polls. So that none starves, `done` must not be something that
+    // another's traffic can undo.
     template <class Condition>
     void wait_until(Condition done) {
         Backoff backoff(network_look_cost);
@@ -79,48 +60,45 @@ public:
     }
 
     // These take the lock themselves.
+    // Serves arrivals for a thread that is about to sleep, and so relieves nobody.
+    void glance();
     bool settled();
     // Waits until everything sent has been acknowledged.
     void drain();
     // Sends its last acknowledgements, and ignores whatever arrives afterwards.
     void fall_silent();
 
-    // For the progress thread.
+    // For the progress thread, which comes back after `nap` or when `descriptor` is readable.
     struct Attention {
-        enum { again, soon, at_next_tick, when_readable } when;
+        Clock::duration nap;
         int descriptor = -1;
     };
-    Attention tend();
-    // Sends a probe on each idle stream. Returns a PE that has ignored `patience` calls in a row.
+    Attention tend(Vigil::Waking waking);
+    // As Streams::check.
     std::optional<int> check_streams(unsigned patience);
 
 private:
     void note_visit() {
-        visited_ = true;
-        if (parked_) [[unlikely]] {
-            parked_ = false;
-            environment_.alarm.ring();
+        // Reading the clock at every visit would slow a stream of small puts.
+        if (++visits_ % 64 == 0) last_seen_ = Clock::now();
+        if (std::exchange(parked_, false)) [[unlikely]] {
+            alarm_.ring();
         }
     }
-    Stream& stream_with(int pe, std::uint8_t port);
-    void receive(Bytes message) noexcept override;
 
-    PortEnvironment environment_;
+    Surroundings surroundings_;
+    const Alarm& alarm_;
     SpinLock lock_;
-    bool visited_ = false;  // Since the progress thread last came.
-    bool parked_ = false;   // The progress thread sleeps until something arrives.
-    bool draining_ = false;
-    bool silent_ = false;
-    std::atomic<std::uint64_t> received_ = 0;
-    std::atomic<int> connecting_to_ = -1;
+    std::uint64_t visits_ = 0;
+    std::uint64_t visits_when_tended_ = 0;
+    Clock::time_point last_seen_;  // When the program was last known to be in the library.
+    Clock::time_point next_acknowledgements_;
+    bool parked_ = false;  // The progress thread will not be round soon.
+    Vigil vigil_;
     unsigned checks_spent_connecting_ = 0;
-    Outbox outbox_;
-    Inbox inbox_;
-    std::unique_ptr<Worker> worker_;
-    std::string address_;
-    std::unordered_map<std::uint64_t, Stream> streams_;
-    std::vector<Stream*> to_first_ports_;
-    std::vector<Stream*> unflushed_;
+    Streams streams_;
+    std::unordered_map<int, NativeQueue> queues_;
+    std::unordered_set<NativeQueue*> busy_queues_;
 };
 
 }  // namespace isomer::spml::net

@@ -1,6 +1,7 @@
 #include "spml/net/progress_thread.hpp"
 
 #include <poll.h>
+#include <sys/prctl.h>
 
 #include <algorithm>
 
@@ -10,14 +11,6 @@ namespace isomer::spml::net {
 namespace {
 
 using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
-
-// A held-back put, or a request to a PE that just left the library, waits for the next tick. Each
-// tick interrupts a PE, so they grow further apart while it goes on using the network itself.
-constexpr Clock::duration first_tick = 500us;
-constexpr Clock::duration longest_tick = 2ms;
-// For a link that has work queued, and no event to announce when it can go on.
-constexpr Clock::duration retry = 20us;
 
 // Silence is counted in checks, not by the clock, so suspending a whole job does not end it.
 constexpr unsigned checks_per_timeout = 8;
@@ -50,8 +43,11 @@ void ProgressThread::run() {
     const Clock::duration check_period =
         link_timeout_ > 0ms ? Clock::duration(link_timeout_) / checks_per_timeout : 24h;
     auto next_check = Clock::now() + check_period;
-    Clock::duration tick = first_tick;
-    std::vector<pollfd> events;
+    prctl(PR_SET_TIMERSLACK, 5'000UL);  // The usual 50 us is more than the shortest naps.
+    std::array<pollfd, 1 + most_ports> events{};
+    events.fill({-1, POLLIN, 0});
+    events[0].fd = alarm_.descriptor();
+    bool timed_out = false;
     while (!stopping_) {
         if (Clock::now() >= next_check) {
             if (link_timeout_ > 0ms) check_links();
@@ -59,21 +55,23 @@ void ProgressThread::run() {
         }
 
         Clock::duration pause = next_check - Clock::now();
-        events = {{alarm_.descriptor(), POLLIN, 0}};
-        for (Port* port : ports()) {
-            switch (const auto attention = port->tend(); attention.when) {
-                case Port::Attention::again: pause = 0s; break;
-                case Port::Attention::soon: pause = std::min(pause, retry); break;
-                case Port::Attention::at_next_tick: pause = std::min(pause, tick); break;
-                case Port::Attention::when_readable:
-                    events.push_back({attention.descriptor, POLLIN, 0});
-            }
+        const std::size_t count = ports().size();
+        for (std::size_t i = 0; i < count; ++i) {
+            using Waking = Vigil::Waking;
+            pollfd& event = events[1 + i];
+            const bool missed = timed_out && event.fd >= 0;
+            const Port::Attention attention =
+                ports_[i]->tend(event.revents != 0 ? Waking::by_descriptor
+                                : missed           ? Waking::by_time
+                                                   : Waking::otherwise);
+            event = {attention.descriptor, POLLIN, 0};
+            pause = std::min(pause, attention.nap);
         }
-        tick = pause == tick ? std::min(2 * tick, longest_tick) : first_tick;
+        timed_out = false;
         if (pause <= 0s) continue;
 
         const timespec timeout = {pause / 1s, pause % 1s / 1ns};
-        ppoll(events.data(), events.size(), &timeout, nullptr);
+        timed_out = ppoll(events.data(), 1 + count, &timeout, nullptr) == 0;
         if (events[0].revents != 0) alarm_.reset();
     }
 }

@@ -1,7 +1,4 @@
-// Keeps the ports moving while the program computes.
-//
-// While the program uses a port, this thread only looks in at each tick, to send what was held
-// back. Once the program has stayed away for a tick, it sleeps until a message arrives.
+// Keeps the ports moving while the program computes, and watches for dead links.
 #pragma once
 
 #include <array>

@@ -1,6 +1,7 @@
 // One port's conversation with one port of another PE.
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <map>
 #include <memory>
@@ -22,14 +23,18 @@ struct Packet {
     Bytes attachment;  // Borrowed bulk data, which belongs at `attached_at` in the body.
     std::size_t attached_at = 0;
     std::vector<std::byte> greeting;  // Of a first packet: header and address.
-    // The last put to a queue, which can grow while it and its notice are the last records.
-    struct QueuePut {
+    // The last put with signals, which can grow while they are the last records.
+    struct Run {
         std::size_t start = 0;
-        std::size_t end = 0;
         Location dest;
         std::size_t size = 0;
-        QueueNotice notice{};
-    } queue_put;
+        std::array<Signal, 2> signals{};
+        std::size_t signal_count = 0;
+
+        std::size_t end() const {
+            return start + sizeof(Record) + size + signal_count * atomic_record_size;
+        }
+    } run;
     PacketHeader header{};
     MessageParts parts{};
     Stream* stream = nullptr;
@@ -40,33 +45,13 @@ struct Packet {
 struct AwaitedReply {
     void* dest;
     Strided shape;
-};
 
-// The link's own puts, gets and atomics towards this peer.
-struct NativeState {
-    struct Access {
-        std::unique_ptr<RemoteSegment> remote;
-        unsigned generation = 0;
-    };
-    std::vector<Access> segments;
-    std::vector<std::unique_ptr<RemoteSegment>> superseded;  // Operations may still be using them.
-    // A link reads an atomic's operands until it finishes, which may be long after the call.
-    struct Operands {
-        Atomic atomic;
-        std::uint64_t discarded = 0;
-    };
-    std::deque<Operands> operands;
-    Pending operations;
-    Pending flushes;
-    bool unflushed = false;
-    bool listed = false;
-
-    bool idle() const { return !unflushed && operations.count == 0 && flushes.count == 0; }
+    // Of the window. Small ones count for more, which bounds the packets that the target buffers.
+    std::size_t cost() const { return std::max(shape.block * shape.count, window / 256); }
 };
 
 struct Stream {
     int pe = 0;
-    std::uint8_t port = 0;
     std::string address;  // Empty until it is needed, or the peer tells us.
     std::unique_ptr<Endpoint> endpoint;
 
@@ -77,7 +62,8 @@ struct Stream {
     std::uint64_t answer_requested = 0;  // The last position sent with answer_now.
     std::uint64_t last_write = 0;        // The end of the last record that changes memory.
     std::deque<AwaitedReply> awaited;
-    std::size_t attachments_in_flight = 0;
+    std::uint64_t replies_requested = 0;  // These two add up costs.
+    std::uint64_t replies_received = 0;
     unsigned burst = 0;  // Packets sent since the program last waited or paused.
     bool greeted = false;
     bool listed_as_active = false;
@@ -89,12 +75,11 @@ struct Stream {
     std::uint64_t applied_reported = 0;
     std::multimap<std::uint64_t, std::vector<std::byte>> early;
     bool listed_as_owed = false;
+    bool overdue = false;  // Nothing has been sent since the last round of acknowledgements.
 
     // For noticing a dead link.
-    std::uint64_t acknowledged_at_last_check = 0;
+    std::uint64_t heard_at_last_check = 0;
     unsigned silent_checks = 0;
-
-    NativeState native;
 };
 
 }  // namespace isomer::spml::net

@@ -49,6 +49,9 @@ struct Stride {
 
 static_assert(sizeof(PacketHeader) == 24 && sizeof(Record) == 16 && sizeof(Stride) == 16);
 
+// The bytes that may be under way to one PE, or from it in answers.
+inline constexpr std::size_t window = 4 * MiB;
+inline constexpr std::size_t atomic_record_size = sizeof(Record) + sizeof(std::uint64_t);
 inline constexpr std::size_t largest_packet_body = 32 * KiB;
 inline constexpr std::size_t largest_address = 6 * KiB;
 // Bulk data is sent from where it lies, in pieces that fit the caches and a socket buffer. With
@@ -87,6 +90,18 @@ template <class T>
 std::byte* write(std::byte* at, const T& value) {
     std::memcpy(at, &value, sizeof value);
     return at + sizeof value;
+}
+
+inline Record record_of(RecordKind kind, Location location, std::size_t size) {
+    return {.kind = kind, .size = static_cast<std::uint32_t>(size), .location = location};
+}
+
+// Without the comparand.
+inline std::byte* write_atomic(std::byte* at, RecordKind kind, Location dest,
+                               const Atomic& atomic) {
+    Record record = record_of(kind, dest, atomic.width);
+    record.op = atomic.op;
+    return write(write(at, record), atomic.operand);
 }
 
 }  // namespace isomer::spml::net

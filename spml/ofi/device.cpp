@@ -3,7 +3,17 @@
 #include <rdma/fi_atomic.h>
 #include <rdma/fi_cm.h>
 
+#include <algorithm>
+
 namespace isomer::spml::ofi {
+namespace {
+
+void try_to_close(Owned<fid_mr>& registration) {
+    fid_mr* handle = registration.release();
+    if (handle != nullptr && fi_close(&handle->fid) != 0) registration.reset(handle);
+}
+
+}  // namespace
 
 Device::Device(const fi_info& provider) : provider_(fi_dupinfo(&provider)) {
     if (!provider_) throw std::bad_alloc();
@@ -33,12 +43,7 @@ Device::Device(const fi_info& provider) : provider_(fi_dupinfo(&provider)) {
 // other order. A registration that refuses now is closed after the endpoint.
 void Device::close() {
     const std::lock_guard lock(mutex_);
-    if (requires_mode(FI_MR_ENDPOINT)) {
-        for (Owned<fid_mr>& registration : registrations_) {
-            fid_mr* handle = registration.release();
-            if (fi_close(&handle->fid) != 0) registration.reset(handle);
-        }
-    }
+    if (requires_mode(FI_MR_ENDPOINT)) std::ranges::for_each(registrations_, try_to_close);
     endpoint_.reset();
     registrations_.clear();
 }
@@ -113,6 +118,14 @@ RemoteKey Device::expose(Bytes segment) {
     registrations_.push_back(register_memory(segment, FI_REMOTE_READ | FI_REMOTE_WRITE));
     return {requires_mode(FI_MR_VIRT_ADDR) ? reinterpret_cast<std::uint64_t>(segment.data()) : 0,
             fi_mr_key(registrations_.back().get())};
+}
+
+void Device::withdraw(RemoteKey exposed) {
+    const std::lock_guard lock(mutex_);
+    const auto found = std::find_if(
+        registrations_.rbegin(), registrations_.rend(),
+        [&](const auto& each) { return each && fi_mr_key(each.get()) == exposed.key; });
+    if (found != registrations_.rend()) try_to_close(*found);
 }
 
 LocalMemory Device::allocate(std::size_t size) {

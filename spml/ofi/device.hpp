@@ -48,6 +48,8 @@ public:
     // What these two give lasts until `close`. Any thread may call them.
     RemoteKey expose(Bytes segment);
     LocalMemory allocate(std::size_t size);
+    // Ends what `expose` gave sooner, if the provider allows.
+    void withdraw(RemoteKey exposed);
 
 private:
     bool requires_mode(int bit) const { return (provider_->domain_attr->mr_mode & bit) != 0; }

@@ -7,6 +7,19 @@
 namespace isomer::spml::ofi {
 namespace {
 
+class OfiRegistration final : public Registration {
+public:
+    OfiRegistration(std::shared_ptr<Device> device, Bytes memory)
+        : device_(std::move(device)), remote_(device_->expose(memory)) {
+        key.assign(reinterpret_cast<const char*>(&remote_), sizeof remote_);
+    }
+    ~OfiRegistration() override { device_->withdraw(remote_); }
+
+private:
+    std::shared_ptr<Device> device_;
+    RemoteKey remote_;
+};
+
 class OfiLink final : public Link {
 public:
     explicit OfiLink(const LinkOptions& options)
@@ -20,13 +33,18 @@ public:
                                 receiver);
     }
 
-    std::string register_segment(Bytes memory) override {
-        const RemoteKey key = first_device()->expose(memory);
-        return {reinterpret_cast<const char*>(&key), sizeof key};
+    std::unique_ptr<Registration> register_memory(Bytes memory) override {
+        return std::make_unique<OfiRegistration>(first_device(), memory);
     }
 
-    bool offloads_rma() const override { return !emulates_rma(*provider_); }
-    bool has_atomics() const override { return has_atomics_; }
+    // Every write asks for FI_DELIVERY_COMPLETE.
+    LinkTraits traits() const override {
+        const bool offloads = !emulates_rma(*provider_);
+        return {.offloads_rma = offloads,
+                .pins_pages = offloads,
+                .has_atomics = has_atomics_,
+                .flush_shows_writes = true};
+    }
 
     std::string description() const override {
         return fmt::format("libfabric {}.{} ({} on {})", FI_MAJOR(fi_version()),

@@ -2,6 +2,7 @@
 
 #include <netinet/in.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 #include <string>
@@ -9,7 +10,11 @@
 namespace isomer::spml::ofi {
 namespace {
 
-constexpr std::uint32_t api_version = FI_VERSION(1, 15);
+// Below 1.18, efa leaves its first two generations' RDMA unused.
+std::uint32_t api_version() {
+    return std::min<std::uint32_t>(
+        {FI_VERSION(1, 18), FI_VERSION(FI_MAJOR_VERSION, FI_MINOR_VERSION), fi_version()});
+}
 
 std::string_view requested_providers() {
     const char* names = std::getenv("FI_PROVIDER");
@@ -17,8 +22,13 @@ std::string_view requested_providers() {
 }
 
 // Providers read these as libfabric starts. A value that the user set stays.
-void tune_tcp() {
-    // Its pool holds a thousand buffers of this size for each worker.
+void tune_providers(const LinkOptions& options) {
+    // ofi_rxm sizes its completion queue by this: too large a one is refused, and too small a one
+    // overruns. Private contexts connect as peers too.
+    setenv("FI_UNIVERSE_SIZE", std::to_string(std::max(16, 2 * options.n_pes)).c_str(), 0);
+    // When it matches only in hardware, a flood of unexpected messages can hang or abort cxi.
+    setenv("FI_CXI_RX_MATCH_MODE", "hybrid", 0);
+    // tcp's pool holds a thousand buffers of this size for each worker.
     setenv("FI_TCP_MAX_RX_SIZE", "2048", 0);
 
     // Before 1.18, tcp needs the ofi_rxm layer, whose defaults are right for verbs.
@@ -80,7 +90,7 @@ bool on_loopback(const fi_info& provider) {
 Owned<fi_info> first_offer(const fi_info& hints, const char* local_address,
                            bool (*suits)(const fi_info&)) {
     fi_info* list = nullptr;
-    const int status = fi_getinfo(api_version, local_address, nullptr,
+    const int status = fi_getinfo(api_version(), local_address, nullptr,
                                   local_address != nullptr ? FI_SOURCE : 0, &hints, &list);
     if (status == -FI_ENODATA) return {};
     require(status, "list the providers");
@@ -107,7 +117,7 @@ Owned<fi_info> first_offer(const fi_info& hints, const char* local_address,
 }  // namespace
 
 Owned<fi_info> choose_provider(const LinkOptions& options) {
-    tune_tcp();
+    tune_providers(options);
     const Owned<fi_info> hints = requirements(options);
     Owned<fi_info> chosen;
     if (options.one_host) {
@@ -121,6 +131,13 @@ Owned<fi_info> choose_provider(const LinkOptions& options) {
             first_offer(*hints, nullptr, [](const fi_info& offer) { return !on_loopback(offer); });
     }
     if (!chosen) fail_for_lack_of_provider(options);
+    // efa turns its cache of registrations off for a caller that offers to register its buffers.
+    if (core_name(*chosen) == "efa") {
+        hints->domain_attr->mr_mode &= ~FI_MR_LOCAL;
+        auto cached = first_offer(*hints, nullptr,
+                                  [](const fi_info& offer) { return core_name(offer) == "efa"; });
+        if (cached) chosen = std::move(cached);
+    }
     // Puts ask for delivery one by one. As the default, it would have messages acknowledged too.
     chosen->tx_attr->op_flags = 0;
     return chosen;

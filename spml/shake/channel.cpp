@@ -47,9 +47,20 @@ void ShakenChannel::atomic(Target dest, const Atomic& atomic, void* fetched,
     submit({Kind::atomic, dest, completion, {}, nullptr, fetched, {}, atomic});
 }
 
-void ShakenChannel::put_signal(Target dest, const void* source, std::size_t size, Location signal,
-                               const Atomic& update, Completion completion) {
-    submit({Kind::put_signal, dest, completion, {size, 1, 0, 0}, source, nullptr, signal, update});
+void ShakenChannel::put_signal(Target dest, const void* source, std::size_t size, Signals signals,
+                               Completion completion) {
+    submit({Kind::put_signal,
+            dest,
+            completion,
+            {size, 1, 0, 0},
+            source,
+            nullptr,
+            signals[0].word,
+            signals[0].update});
+    for (const Signal& later : signals.subspan(1)) {
+        fence();
+        atomic({dest.pe, later.word}, later.update, nullptr, completion);
+    }
 }
 
 // A fence also orders the program's own stores, which cannot be held back.
@@ -63,16 +74,10 @@ void ShakenChannel::fence() {
     update_busy();
 }
 
-void ShakenChannel::quiet() {
+void ShakenChannel::quiet(Scope scope) {
     stagger();
-    release([](int /*pe*/) { return true; });
-    backlog_.route().quiet();
-}
-
-void ShakenChannel::quiet(int pe) {
-    stagger();
-    release([&](int target) { return target == pe; });
-    backlog_.route().quiet(pe);
+    release([&](int pe) { return scope.kind != Scope::one_pe || pe == scope.pe; });
+    backlog_.route().quiet(scope);
 }
 
 void ShakenChannel::advance(bool waiting) {

@@ -28,13 +28,12 @@ public:
     void put_strided(Target dest, const void* source, const Strided& shape) override;
     void get_strided(void* dest, Target source, const Strided& shape) override;
     void atomic(Target dest, const Atomic& atomic, void* fetched, Completion completion) override;
-    void put_signal(Target dest, const void* source, std::size_t size, Location signal,
-                    const Atomic& update, Completion completion) override;
+    void put_signal(Target dest, const void* source, std::size_t size, Signals signals,
+                    Completion completion) override;
 
     void fence() override;
-    void quiet() override;
-    void quiet(int pe) override;
-    void set_batching(bool /*batching*/) override {}
+    void quiet(Scope scope) override;
+    void batch(int /*change*/) override {}
 
     // Whether the real route has yet to be given something.
     bool busy() const { return busy_; }

@@ -44,8 +44,8 @@ bool Shaker::settled() {
     return busy_channels_ == 0 && (real_.transport == nullptr || real_.transport->settled());
 }
 
-void Shaker::heap_grew() {
-    if (real_.transport != nullptr) real_.transport->heap_grew();
+void Shaker::glance() {
+    if (real_.transport != nullptr) real_.transport->glance();
 }
 
 void Shaker::shut_down() {

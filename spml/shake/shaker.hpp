@@ -22,10 +22,14 @@ public:
 
     std::unique_ptr<Channel> open_channel(ChannelUse use) override;
     void poll() override;
+    void glance() override;
     std::uint64_t traffic() const override;
     bool settled() override;
     void request_flush(int pe) override { real_.transport->request_flush(pe); }
-    void heap_grew() override;
+    bool extend(memheap::Segment& segment, std::size_t size,
+                FunctionRef<bool(bool)> all_agree) override {
+        return real_.transport == nullptr || real_.transport->extend(segment, size, all_agree);
+    }
     void shut_down() override;
     std::string description() const override { return "shaken operations"; }
 

@@ -1,5 +1,7 @@
 
 
+#include <ucs/debug/log_def.h>
+
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
@@ -19,6 +21,8 @@ void set_defaults(const LinkOptions& options) {
     // A packet that spans segments is copied once more, to be reassembled.
     setenv("UCX_TCP_TX_SEG_SIZE", segment_size.c_str(), 0);
     setenv("UCX_TCP_RX_SEG_SIZE", segment_size.c_str(), 0);
+    // Half the usual receive buffers, all of which are pinned. Our windows bound what arrives.
+    setenv("UCX_IB_RX_QUEUE_LEN", "2047", 0);
     // Connecting is left blocking: in 1.13, UCX_TCP_CONN_NB fails when both sides connect at once.
 
     if (options.one_host) setenv("UCX_NET_DEVICES", "lo", 0);
@@ -65,44 +69,74 @@ std::vector<std::string> resources_of(ucp_context_h context) {
     return resources;
 }
 
+// A refused registration is ours to explain, and UCX would also print it among the program's
+// output.
+thread_local bool registering = false;
+
+ucs_log_func_rc_t hush_refusals(const char* /*file*/, unsigned /*line*/, const char* /*function*/,
+                                ucs_log_level_t level,
+                                const ucs_log_component_config_t* /*component*/,
+                                const char* /*format*/, va_list /*arguments*/) {
+    return registering && level == UCS_LOG_LEVEL_ERROR ? UCS_LOG_FUNC_RC_STOP
+                                                       : UCS_LOG_FUNC_RC_CONTINUE;
+}
+
+class UcxRegistration final : public Registration {
+public:
+    UcxRegistration(ucp_context_h context, Bytes memory) : memory_(nullptr, Unmap{context}) {
+        ucp_mem_map_params_t parameters{};
+        parameters.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH;
+        parameters.address = const_cast<std::byte*>(memory.data());
+        parameters.length = memory.size();
+        ucp_mem_h handle = nullptr;
+        registering = true;
+        const ucs_status_t status = ucp_mem_map(context, &parameters, &handle);
+        registering = false;
+        require(status, fmt::format("register {} bytes of symmetric memory", memory.size()));
+        memory_.reset(handle);
+
+        void* bytes = nullptr;
+        std::size_t size = 0;
+        require(ucp_rkey_pack(context, handle, &bytes, &size), "pack a memory key");
+        const Owned<void*, ucp_rkey_buffer_release> rkey(bytes);
+        key.assign(reinterpret_cast<const char*>(&parameters.address), sizeof parameters.address)
+            .append(static_cast<const char*>(rkey.get()), size);
+    }
+
+private:
+    struct Unmap {
+        ucp_context_h context;
+        void operator()(ucp_mem_h memory) const { ucp_mem_unmap(context, memory); }
+    };
+
+    std::unique_ptr<ucp_mem, Unmap> memory_;
+};
+
 class UcxLink final : public Link {
 public:
     explicit UcxLink(const LinkOptions& options)
-        : context_(create_context(options)), resources_(resources_of(context_.get())) {}
+        : context_(create_context(options)), resources_(resources_of(context_.get())) {
+        static std::once_flag hushed;
+        std::call_once(hushed, ucs_log_push_handler, hush_refusals);
+        const bool offloads = uses({"rc_", "dc_", "srd", "ugni_rdma"});
+        // ud does no RMA, but still registers. An endpoint's flush is only a local one (flush.c).
+        traits_ = {.offloads_rma = offloads,
+                   .pins_pages = offloads || uses({"ud_"}),
+                   .has_atomics = true,
+                   .flush_shows_writes = !offloads};
+    }
 
     std::unique_ptr<Worker> open_worker(Receiver& receiver) override {
         const std::lock_guard lock(mutex_);
         return ucx::open_worker(context_.get(), receiver);
     }
 
-    std::string register_segment(Bytes segment) override {
+    std::unique_ptr<Registration> register_memory(Bytes memory) override {
         const std::lock_guard lock(mutex_);
-        ucp_mem_map_params_t parameters{};
-        parameters.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH;
-        parameters.address = const_cast<std::byte*>(segment.data());
-        parameters.length = segment.size();
-        ucp_mem_h memory = nullptr;
-        require(ucp_mem_map(context_.get(), &parameters, &memory),
-                fmt::format("register {} bytes of symmetric memory", segment.size()));
-        registrations_.emplace_back(memory, Unmap{context_.get()});
-
-        void* packed = nullptr;
-        std::size_t size = 0;
-        require(ucp_rkey_pack(context_.get(), memory, &packed, &size), "pack a memory key");
-        const Owned<void*, ucp_rkey_buffer_release> rkey(packed);
-        const auto base = reinterpret_cast<std::uint64_t>(segment.data());
-        return std::string(reinterpret_cast<const char*>(&base), sizeof base)
-            .append(static_cast<const char*>(rkey.get()), size);
+        return std::make_unique<UcxRegistration>(context_.get(), memory);
     }
 
-    bool offloads_rma() const override {
-        return std::ranges::any_of(resources_, [](const std::string& resource) {
-            return resource.starts_with("rc_") || resource.starts_with("dc_") ||
-                   resource.starts_with("srd") || resource.starts_with("ugni_rdma");
-        });
-    }
-
-    bool has_atomics() const override { return true; }
+    LinkTraits traits() const override { return traits_; }
 
     std::string description() const override {
         std::string names;
@@ -112,15 +146,17 @@ public:
     }
 
 private:
-    struct Unmap {
-        ucp_context_h context;
-        void operator()(ucp_mem_h memory) const { ucp_mem_unmap(context, memory); }
-    };
+    bool uses(std::initializer_list<std::string_view> transports) const {
+        const auto is_of = [](std::string_view resource, std::string_view name) {
+            return resource.starts_with(name);
+        };
+        return std::ranges::find_first_of(resources_, transports, is_of) != resources_.end();
+    }
 
     std::mutex mutex_;
     Owned<ucp_context_h, ucp_cleanup> context_;
     std::vector<std::string> resources_;
-    std::vector<std::unique_ptr<ucp_mem, Unmap>> registrations_;
+    LinkTraits traits_{};
 };
 
 }  // namespace

@@ -42,13 +42,13 @@ void ctx_session_start(Call call, shmem_ctx_t ctx, long options,
                        const shmem_ctx_session_config_t* /*config*/, long /*mask*/) {
     guarded(call, [&](Job& job) {
         if (ctx == SHMEM_CTX_INVALID || (options & SHMEM_CTX_SESSION_BATCH) == 0) return;
-        context_of(job, ctx).route().set_batching(true);
+        context_of(job, ctx).set_batching(true);
     });
 }
 
 void ctx_session_stop(Call call, shmem_ctx_t ctx) {
     guarded(call, [&](Job& job) {
-        if (ctx != SHMEM_CTX_INVALID) context_of(job, ctx).route().set_batching(false);
+        if (ctx != SHMEM_CTX_INVALID) context_of(job, ctx).set_batching(false);
     });
 }
 

@@ -21,7 +21,9 @@ void pe_quiet(Call call, shmem_ctx_t ctx, const int* pes, std::size_t count) {
         if (ctx == SHMEM_CTX_INVALID || count == 0) return;
         core::require_pointer("target_pes", pes);
         core::Context& context = context_of(job, ctx);
-        for (const int pe : std::span(pes, count)) context.route().quiet(context.world_pe(pe));
+        for (const int pe : std::span(pes, count)) {
+            context.route().quiet({spml::Scope::one_pe, context.world_pe(pe)});
+        }
     });
 }
 

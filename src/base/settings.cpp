@@ -73,9 +73,13 @@ constexpr std::array table = {
     Setting{"SHMEM_INLINE", "", "on or off", "on",
             "Let code that shmem.h inlined reach same-host PEs without calling the library.",
             on_or_off<&Settings::inline_path>},
-    Setting{"SHMEM_SPML", "", "ucx or ofi", "ucx", "The network transport: UCX or libfabric.",
+    Setting{"SHMEM_SPML", "", "auto, ucx or ofi", "auto",
+            "The network transport: UCX or libfabric. With auto, Slingshot, EFA and Omni-Path use "
+            "libfabric, and the rest UCX.",
             [](std::string_view text, Settings& into) {
-                return choose(text, {"ucx", "ofi"}, into.spml);
+                if (choose(text, {"ucx", "ofi"}, into.spml.emplace())) return true;
+                into.spml.reset();
+                return lowercase(trimmed(text)) == "auto";
             }},
     Setting{"SHMEM_RMA", "", "auto, native or packed", "auto",
             "Use the transport's own puts, gets and atomics (native), or pack them into messages "

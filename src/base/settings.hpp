@@ -30,7 +30,7 @@ struct Settings {
     std::optional<std::size_t> symmetric_size;
     bool shortcut{};
     bool inline_path{};
-    Spml spml{};
+    std::optional<Spml> spml;  // Unset: by the hosts' cards.
     RmaMode rma{};
     AtomicsMode atomics{};
     std::chrono::milliseconds link_timeout{};

@@ -54,7 +54,7 @@ void alltoall_direct(Group& group, Buffers buffers, const spml::Strided& shape) 
             group.local(buffers.source + part_offset(rank, shape, shape.source_stride));
         if (shape.contiguous()) {
             route.put_signal(group.at(rank, my_part), part, shape.block * shape.count,
-                             group.arrivals(), arrive);
+                             group.arrivals(), arrive, spml::Completion::at_quiet);
         } else {
             route.put_strided(group.at(rank, my_part), part, shape);
             route.fence();
@@ -66,7 +66,9 @@ void alltoall_direct(Group& group, Buffers buffers, const spml::Strided& shape) 
         read_from(neighbours[(group.place_on_island() + step) % neighbours.size()], 0, shape.count);
     }
     group.sync_during([&] { read_from(group.rank(), half, shape.count - half); }, true);
-    if (strangers > 0) group.await_arrivals(strangers);
+    if (strangers == 0) return;
+    group.await_arrivals(strangers);
+    route.complete({spml::Scope::sources});
 }
 
 }  // namespace isomer::coll

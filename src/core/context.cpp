@@ -8,6 +8,7 @@ void Context::open(const Self& self, shmem_team_t team, const Numbering& members
     team_ = team;
     members_ = members;
     options_ = options;
+    batching_ = false;
     creator_ = std::this_thread::get_id();
     route_.emplace(self.paths,
                    is_private() ? spml::ChannelUse::exclusive : spml::ChannelUse::shared);

@@ -23,6 +23,9 @@ public:
     bool is_open() const { return route_.has_value(); }
 
     spml::Route& route() { return *route_; }
+    void set_batching(bool on) {
+        if (batching_.exchange(on) != on) route_->batch(on ? 1 : -1);
+    }
     shmem_team_t team() const { return team_; }
     bool is_private() const { return (options_ & SHMEM_CTX_PRIVATE) != 0; }
     std::thread::id creator() const { return creator_; }
@@ -39,6 +42,7 @@ private:
     Numbering members_{{}};
     shmem_team_t team_ = nullptr;
     long options_ = 0;
+    std::atomic<bool> batching_ = false;
     std::thread::id creator_;
 };
 

@@ -26,6 +26,22 @@ std::uint32_t load(const std::uint32_t& node) { return __atomic_load_n(&node, __
 }  // namespace
 
 void Lock::acquire() {
+    take_turn();
+    writes_.batch(1);
+}
+
+bool Lock::try_acquire() {
+    const bool taken = try_to_take();
+    if (taken) writes_.batch(1);
+    return taken;
+}
+
+void Lock::release() {
+    hand_over();
+    writes_.batch(-1);
+}
+
+inline void Lock::take_turn() {
     if (std::uint64_t* word = tickets()) {
         const std::uint64_t drawn = __atomic_fetch_add(word, one_ticket, __ATOMIC_ACQUIRE);
         if (serving(drawn) == next_ticket(drawn)) return;
@@ -35,26 +51,26 @@ void Lock::acquire() {
             [&] { return awaited(); });
     }
     const std::uint32_t me = self_.my_pe + 1;
-    const std::uint32_t previous = update_tail({AtomicOp::swap, 4, me});
+    const std::uint32_t previous = update_tail(route_, {AtomicOp::swap, 4, me});
     if (previous == 0) return;
-    mark_node(static_cast<int>(previous) - 1, me);
+    mark_node(route_, static_cast<int>(previous) - 1, me);
     wait_until(
         self_, [&] { return (load(my_node()) & granted) != 0; }, [&] { return awaited(); });
 }
 
-bool Lock::try_acquire() {
+inline bool Lock::try_to_take() {
     if (std::uint64_t* word = tickets()) {
         std::uint64_t seen = __atomic_load_n(word, __ATOMIC_RELAXED);
         return serving(seen) == next_ticket(seen) &&
                __atomic_compare_exchange_n(word, &seen, seen + one_ticket, false, __ATOMIC_ACQUIRE,
                                            __ATOMIC_RELAXED);
     }
-    return update_tail({AtomicOp::compare_swap, 4, self_.my_pe + 1U, 0}) == 0;
+    return update_tail(route_, {AtomicOp::compare_swap, 4, self_.my_pe + 1U, 0}) == 0;
 }
 
-void Lock::release(spml::Route& writes) {
+inline void Lock::hand_over() {
     if (std::uint64_t* word = tickets()) {
-        writes.complete();
+        writes_.complete();
         // When the low half wraps, its carry must not draw a ticket.
         const bool wraps = serving(__atomic_load_n(word, __ATOMIC_RELAXED)) == UINT32_MAX;
         __atomic_fetch_add(word, wraps ? 1 - one_ticket : 1, __ATOMIC_SEQ_CST);
@@ -63,21 +79,23 @@ void Lock::release(spml::Route& writes) {
     spml::shm::quiet();
     const std::uint32_t me = self_.my_pe + 1;
     const auto successor = [&] { return load(my_node()) & ~granted; };
-    if (successor() == 0) {
-        writes.complete_ahead_of(home);
-        if (update_tail({AtomicOp::compare_swap, 4, 0, me}) != me) {
-            wait_until(
-                self_, [&] { return successor() != 0; },
-                [] { return Awaited{"the next PE in a lock's queue to announce itself"}; });
-        }
+    if (successor() == 0 &&
+        update_tail(behind_writes(home), {AtomicOp::compare_swap, 4, 0, me}) != me) {
+        wait_until(
+            self_, [&] { return successor() != 0; },
+            [] { return Awaited{"the next PE in a lock's queue to announce itself"}; });
     }
-    const std::uint32_t next = successor();
+    const int next = static_cast<int>(successor()) - 1;
     __atomic_store_n(&my_node(), 0, __ATOMIC_SEQ_CST);
-    if (next != 0) {
-        writes.complete_ahead_of(static_cast<int>(next) - 1);
-        mark_node(static_cast<int>(next) - 1, granted);
-    }
-    writes.complete();
+    if (next >= 0) mark_node(behind_writes(next), next, granted);
+    writes_.complete();
+}
+
+// The route for a message to `pe` that must follow every write. Those to that PE need only a fence.
+spml::Route& Lock::behind_writes(int pe) {
+    writes_.complete({spml::Scope::all_but_writes_to_pe, pe});
+    writes_.fence();
+    return writes_;
 }
 
 std::uint64_t* Lock::tickets() const {
@@ -89,14 +107,14 @@ std::uint32_t& Lock::my_node() const {
     return *reinterpret_cast<std::uint32_t*>(self_.segments.address_of(word_ + node_offset));
 }
 
-std::uint32_t Lock::update_tail(const spml::Atomic& atomic) {
+std::uint32_t Lock::update_tail(spml::Route& route, const spml::Atomic& atomic) {
     std::uint64_t previous = 0;
-    route_.atomic({home, word_}, atomic, &previous);
+    route.atomic({home, word_}, atomic, &previous);
     return static_cast<std::uint32_t>(previous);
 }
 
-void Lock::mark_node(int pe, std::uint32_t bits) {
-    route_.atomic({pe, word_ + node_offset}, {AtomicOp::bit_or, 4, bits});
+void Lock::mark_node(spml::Route& route, int pe, std::uint32_t bits) {
+    route.atomic({pe, word_ + node_offset}, {AtomicOp::bit_or, 4, bits});
 }
 
 Awaited Lock::awaited() const {

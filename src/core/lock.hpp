@@ -10,24 +10,29 @@ namespace isomer::core {
 
 class Lock {
 public:
-    // `route` carries only the locks' own messages, which no quiet should have to wait for.
-    Lock(const Self& self, spml::Route& route, spml::Location word)
-        : self_(self), route_(route), word_(word) {}
+    // `route` carries the requests for locks, which no quiet should have to wait for. `writes` is
+    // what a release completes. While the lock is held they form a batch, which the release joins.
+    Lock(const Self& self, spml::Route& route, spml::Route& writes, spml::Location word)
+        : self_(self), route_(route), writes_(writes), word_(word) {}
 
     void acquire();
     bool try_acquire();
-    // Completes `writes` too, before the next holder could tell.
-    void release(spml::Route& writes);
+    void release();
 
 private:
+    void take_turn();
+    bool try_to_take();
+    void hand_over();
+    spml::Route& behind_writes(int pe);
     std::uint64_t* tickets() const;
     std::uint32_t& my_node() const;
-    std::uint32_t update_tail(const spml::Atomic& atomic);
-    void mark_node(int pe, std::uint32_t bits);
+    std::uint32_t update_tail(spml::Route& route, const spml::Atomic& atomic);
+    void mark_node(spml::Route& route, int pe, std::uint32_t bits);
     Awaited awaited() const;
 
     const Self& self_;
     spml::Route& route_;
+    spml::Route& writes_;
     spml::Location word_;
 };
 

@@ -25,10 +25,12 @@ void Waiter::doze() {
         self_.board.post(describe_());
         next_post_ = now + post_interval;
     }
-    const spml::Transport* transport = self_.paths.transport;
+    spml::Transport* transport = self_.paths.transport;
     const std::uint64_t traffic = transport != nullptr ? transport->traffic() : 0;
     backoff_.pause();
-    if (transport != nullptr && transport->traffic() >= traffic + busy_nap) backoff_.restart();
+    if (transport == nullptr) return;
+    transport->glance();  // The link may not have woken that thread.
+    if (transport->traffic() >= traffic + busy_nap) backoff_.restart();
 }
 
 void after_failed_test(const Self& self) {

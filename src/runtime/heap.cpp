@@ -11,6 +11,7 @@ namespace {
 using memheap::Allocator;
 
 constexpr std::size_t first_size = 64 * MiB;
+constexpr std::size_t first_pinned_size = 4 * MiB;  // It costs memory even where untouched.
 
 }  // namespace
 
@@ -85,14 +86,22 @@ std::size_t Heap::offset_of(const void* block) const {
 // Growing by half at a time keeps the number of registrations logarithmic.
 bool Heap::grow_to(std::size_t needed) {
     if (needed > limit_) return false;
-    const std::size_t wanted = std::min(limit_, std::max({needed, size() / 2 * 3, first_size}));
+    const std::size_t wanted = std::min(
+        limit_,
+        std::max({needed, size() / 2 * 3, segment_.pinned ? first_pinned_size : first_size}));
     const std::size_t offer = align_down(std::min(wanted, affordable_size()), Allocator::granule);
     const std::size_t lowest_offer = ~world_.highest(~offer);
     if (lowest_offer < needed) return false;
 
-    segment_.commit(lowest_offer);
-    if (spml::Transport* transport = world_.self().paths.transport) transport->heap_grew();
-    return true;
+    spml::Transport* transport = world_.self().paths.transport;
+    const auto all_agree = [&](bool mine) { return world_.highest(mine ? 0 : 1) == 0; };
+    // A link that refuses the whole step may still take what is needed.
+    for (const std::size_t size : {lowest_offer, align_up(needed, Allocator::granule)}) {
+        if (transport != nullptr && !transport->extend(segment_, size, all_agree)) continue;
+        segment_.commit(size);
+        return true;
+    }
+    return false;
 }
 
 // The size at which every PE on this host could touch all of its heap.

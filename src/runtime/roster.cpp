@@ -26,7 +26,7 @@ struct SharedSettings {
     explicit SharedSettings(const Settings& settings = {})
         : symmetric_size(settings.symmetric_size.value_or(SIZE_MAX)),
           others{settings.shortcut,
-                 static_cast<std::uint8_t>(settings.spml),
+                 settings.spml == Spml::ofi,
                  static_cast<std::uint8_t>(settings.atomics),
                  settings.check,
                  settings.shake.enabled,

@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "spml/net/network.hpp"
+#include "spml/net/plugin.hpp"
 
 namespace isomer::runtime {
 
@@ -20,7 +21,8 @@ Wiring::Wiring(const Settings& settings, bootstrap::Launcher& launcher, const Ro
               nullptr};
     const auto is_direct = [&](const auto& segment) { return paths_.has_direct_atomics(*segment); };
     if (!std::ranges::all_of(segments.all(), is_direct)) {
-        transport_ = spml::net::open_network(settings, launcher, segments);
+        transport_ = spml::net::open_network(settings, launcher, segments,
+                                             spml::net::open_link(settings, launcher));
         paths_.transport = transport_.get();
     }
     if (settings.shake.enabled) shake(launcher);

@@ -53,7 +53,8 @@ struct LinkPair {
     }
 
     std::unique_ptr<RemoteSegment> expose(std::size_t size) {
-        return endpoint->unpack(target.link->register_segment({memory.data(), size}));
+        registrations.push_back(target.link->register_memory({memory.data(), size}));
+        return endpoint->unpack(registrations.back()->key);
     }
 
     void progress_until(auto done) {
@@ -78,6 +79,7 @@ struct LinkPair {
     Pending pending = {.pe = 1};
     Side origin;
     Side target;
+    std::vector<std::unique_ptr<Registration>> registrations;
     std::unique_ptr<Endpoint> endpoint = origin.worker->connect(target.worker->address());
     std::unique_ptr<RemoteSegment> remote = expose(memory.size());
 };

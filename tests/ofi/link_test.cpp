@@ -244,9 +244,9 @@ TEST_CASE("a peer on another provider is refused by name") {
 TEST_CASE("a job on one host is on loopback, and leaves atomics to the CPU unless asked") {
     const auto link = open_strict_link({}, false);
     CHECK_THAT(link->description(), ContainsSubstring("tcp") && ContainsSubstring("on lo)"));
-    CHECK_FALSE(link->offloads_rma());
-    CHECK_FALSE(link->has_atomics());
-    CHECK(open_strict_link({}, true)->has_atomics());
+    CHECK_FALSE(link->traits().offloads_rma);
+    CHECK_FALSE(link->traits().has_atomics);
+    CHECK(open_strict_link({}, true)->traits().has_atomics);
 }
 
 }  // namespace

@@ -39,7 +39,7 @@ Rings::Rings(const core::Self& self, spml::Location memory)
       route_({&self.segments, self.paths.rma, self.paths.rma, self.paths.transport},
              spml::ChannelUse::ordered),
       positions_(2 * n_pes_) {
-    route_.set_batching(true);
+    route_.batch(1);
     for (int pe = 0; pe < n_pes_; ++pe) {
         if (self.paths.is_neighbour(pe)) neighbours_.push_back({pe});
     }
@@ -48,11 +48,9 @@ Rings::Rings(const core::Self& self, spml::Location memory)
 void Rings::free_space(int pe, Lane lane) {
     Positions& at = positions(pe, lane);
     at.reported_read = at.read;
-    const spml::QueueNotice freed = notice(counter(freed_, my_pe_, lane), at.read);
-    route_.atomic({pe, freed.tail}, freed.set_tail());
-    if (route_.address_of({pe, freed.tail}) != nullptr) return;
-    route_.fence();
-    route_.atomic({pe, freed.doorbell}, freed.ring());
+    const auto freed = notice(counter(freed_, my_pe_, lane), at.read);
+    const bool watches_counters = route_.address_of({pe, freed_}) != nullptr;
+    route_.put_signal({pe, {}}, nullptr, 0, std::span(freed).first(watches_counters ? 1 : 2));
 }
 
 }  // namespace isomer::runtime

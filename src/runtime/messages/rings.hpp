@@ -53,7 +53,7 @@ public:
             return spml::shm::copy(route_.address_of(written), &at.written, sizeof at.written);
         }
         fill(staged_.data());
-        route_.put_to_queue(frame, staged_.data(), size, notice(written.location, at.written));
+        route_.put_signal(frame, staged_.data(), size, notice(written.location, at.written));
     }
 
     // Offers the frames that have arrived to `take(frame)`, which returns the frame's size, or zero
@@ -121,10 +121,12 @@ private:
     };
 
     static std::size_t index(int pe, Lane lane) { return 2 * pe + static_cast<std::size_t>(lane); }
-    spml::QueueNotice notice(spml::Location raised, std::uint64_t position) const {
+    // Raises a counter, and then rings the doorbell.
+    std::array<spml::Signal, 2> notice(spml::Location raised, std::uint64_t position) const {
         const unsigned bit = static_cast<unsigned>(my_pe_) % doorbell_bits;
-        return {raised, position, doorbell_ + bit / 64 * sizeof(std::uint64_t),
-                std::uint64_t{1} << bit % 64};
+        return {{{raised, {spml::AtomicOp::set, sizeof position, position}},
+                 {doorbell_ + bit / 64 * sizeof position,
+                  {spml::AtomicOp::bit_or, sizeof position, std::uint64_t{1} << bit % 64}}}};
     }
     // Each PE's counters have a cache line to themselves.
     static spml::Location counter(spml::Location table, int pe, Lane lane) {

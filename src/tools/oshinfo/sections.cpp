@@ -19,7 +19,7 @@ std::string describe_transport(const Layout& layout, Spml which) try {
     const auto link = spml::net::open_link_in(
         layout.library_folder, which, {.n_pes = 2, .one_host = false, .device_atomics = false});
     return fmt::format("{}, {} RDMA", link->description(),
-                       link->offloads_rma() ? "with" : "without");
+                       link->traits().offloads_rma ? "with" : "without");
 } catch (const std::exception& error) {
     return fmt::format("unusable: {}", error.what());
 }

@@ -1,0 +1,171 @@
+#include "spml/net/native_queue.hpp"
+
+#include <algorithm>
+
+namespace isomer::spml::net {
+namespace {
+
+constexpr std::size_t operations_in_window = 512;
+constexpr std::size_t largest_operation = window / 8;
+// A link may report a write done once it has copied it. Only a flush shows the target keeping up.
+constexpr unsigned writes_between_flushes = operations_in_window / 2;
+// Copying this much costs less than registering it, and frees the source at once.
+constexpr std::size_t largest_copied_put = 8 * KiB;
+
+// Links register even a source for writing. This asks the kernel what that would ask of it, and
+// before Linux 5.14 always says no.
+bool can_be_pinned(void* start, std::size_t size) {
+    constexpr int populate_write = 23;  // MADV_POPULATE_WRITE, which older headers lack.
+    const std::size_t lead = reinterpret_cast<std::uintptr_t>(start) % memheap::page_size();
+    return madvise(static_cast<std::byte*>(start) - lead, lead + size, populate_write) == 0;
+}
+
+// A link offers neither `fetch` nor `set`.
+Atomic in_link_terms(Atomic atomic) {
+    if (atomic.op == AtomicOp::fetch) return {AtomicOp::add, atomic.width, 0};
+    if (atomic.op == AtomicOp::set) atomic.op = AtomicOp::swap;
+    return atomic;
+}
+
+}  // namespace
+
+NativeQueue::NativeQueue(const Surroundings& surroundings, Streams& streams, int pe)
+    : directory_(surroundings.directory),
+      link_(surroundings.link.traits()),
+      streams_(streams),
+      stream_(streams.to(pe)) {}
+
+void NativeQueue::put(Location dest, const void* source, std::size_t size) {
+    transfer(Operation::put, dest, const_cast<void*>(source), size);
+}
+
+void NativeQueue::get(void* dest, Location source, std::size_t size) {
+    transfer(Operation::get, source, dest, size);
+}
+
+// No operation spans two registrations, on either side.
+void NativeQueue::transfer(Operation::Kind kind, Location remote, void* local, std::size_t size) {
+    for (std::size_t done = 0, part = 0; done < size; done += part) {
+        const Location at = remote + done;
+        std::byte* buffer = static_cast<std::byte*>(local) + done;
+        const Piece& piece = piece_at(at);
+        part = std::min(
+            {size - done, piece.begin.offset() + piece.size - at.offset(), largest_operation});
+        bool copies = kind == Operation::put && part <= largest_copied_put;
+        if (!copies && link_.pins_pages) {
+            const std::size_t registered = directory_.within_one_piece(buffer, part);
+            if (registered > 0) part = registered;
+            copies = registered == 0 && kind == Operation::put && !can_be_pinned(buffer, part);
+        }
+        operations_.push_back({kind, at, buffer, part, {}, copies});
+        if (kind != Operation::put) continue;
+        unconfirmed_ = at;
+        note_write();
+    }
+}
+
+void NativeQueue::atomic(Location dest, const Atomic& atomic, void* fetched) {
+    operations_.push_back({Operation::atomic, dest, fetched, 0, in_link_terms(atomic)});
+    if (fetched != nullptr) return;
+    unconfirmed_ = dest;
+    note_write();
+}
+
+void NativeQueue::signal(const Signal& signal, bool native) {
+    complete(queued());
+    Operation& last = operations_.emplace_back(
+        Operation{native ? Operation::atomic : Operation::record, signal.word});
+    last.update = native ? in_link_terms(signal.update) : signal.update;
+    last.local = &last.discarded;  // It starts too late for a flush to cover it.
+    last.goes_last = true;
+}
+
+void NativeQueue::note_write() {
+    if (++unflushed_ == writes_between_flushes) flush();
+}
+
+void NativeQueue::flush() {
+    if (std::exchange(unflushed_, 0) > 0) operations_.push_back({Operation::flush});
+}
+
+std::uint64_t NativeQueue::complete(std::uint64_t position) {
+    if (position <= completed_) return completed_;
+    flush();
+    if (const auto written = std::exchange(unconfirmed_, {});
+        written && !link_.flush_shows_writes) {
+        Operation& read = operations_.emplace_back(Operation{Operation::get, *written, nullptr, 1});
+        read.local = &read.discarded;
+        read.goes_last = true;
+    }
+    return completed_ = queued();
+}
+
+bool NativeQueue::has_released(std::uint64_t position) const {
+    if (position < retired_) return true;
+    const Operation& operation = operations_[position - retired_];
+    return operation.local == nullptr || operation.goes_last ||
+           (operation.started && (operation.copies || operation.pending.count == 0));
+}
+
+bool NativeQueue::advance() {
+    const std::uint64_t before = 2 * retired_ + in_window_;
+    while (!operations_.empty()) {
+        while (in_window_ < std::min(operations_.size(), operations_in_window) &&
+               bytes_in_window_ < window) {
+            Operation& next = operations_[in_window_++];
+            bytes_in_window_ += next.size;
+            if (!next.goes_last) start(next);
+        }
+        Operation& first = operations_.front();
+        if (!first.started) start(first);
+        if (first.pending.count > 0) break;
+        bytes_in_window_ -= first.size;
+        --in_window_;
+        ++retired_;
+        operations_.pop_front();
+    }
+    return 2 * retired_ + in_window_ != before;
+}
+
+void NativeQueue::start(Operation& operation) {
+    operation.started = true;
+    operation.pending.pe = stream_.pe;
+    if (operation.kind == Operation::flush) return stream_.endpoint->flush(operation.pending);
+    if (operation.kind == Operation::record) {
+        write_atomic(streams_.outbox().append(stream_, atomic_record_size), RecordKind::atomic,
+                     operation.location, operation.update);
+        signalled_ = stream_.last_write = stream_.written;
+        streams_.outbox().seal(stream_);
+        return streams_.transmit();
+    }
+
+    const Piece& piece = piece_at(operation.location);
+    const std::size_t offset = operation.location.offset() - piece.begin.offset();
+    void* local = operation.local;
+    if (operation.kind == Operation::get) {
+        return piece.remote->get(local, offset, operation.size, operation.pending);
+    }
+    if (operation.kind == Operation::put) {
+        if (operation.copies) {
+            local = operation.copy.assign(static_cast<char*>(local), operation.size).data();
+        }
+        return piece.remote->put(offset, local, operation.size, operation.pending);
+    }
+    const AtomicOp op = operation.update.op;
+    if (local == nullptr && (op == AtomicOp::swap || op == AtomicOp::compare_swap)) {
+        local = &operation.discarded;
+    }
+    piece.remote->atomic(offset, operation.update, local, operation.pending);
+}
+
+const NativeQueue::Piece& NativeQueue::piece_at(Location location) {
+    for (const Piece& piece : pieces_) {
+        if (location.bits() - piece.begin.bits() < piece.size) return piece;
+    }
+    const auto [begin, end, key] = directory_.piece_at(stream_.pe, location);
+    pieces_.push_back(
+        {{location.segment(), begin}, end - begin, streams_.endpoint_of(stream_).unpack(key)});
+    return pieces_.back();
+}
+
+}  // namespace isomer::spml::net

@@ -1,0 +1,82 @@
+// The link's own puts, gets and atomics from one port to one PE.
+//
+// Operations start in order and retire in order, and a position counts them. Only a window's worth
+// is with the link at a time. That bounds what it buffers, and lets other traffic pass between the
+// pieces of a long transfer.
+#pragma once
+
+#include <deque>
+
+#include "spml/net/streams.hpp"
+
+namespace isomer::spml::net {
+
+class NativeQueue {
+public:
+    NativeQueue(const Surroundings& surroundings, Streams& streams, int pe);
+
+    Stream& stream() const { return stream_; }
+    std::uint64_t queued() const { return retired_ + operations_.size(); }
+    std::uint64_t retired() const { return retired_; }
+    bool idle() const { return operations_.empty() && unflushed_ == 0; }
+
+    void put(Location dest, const void* source, std::size_t size);
+    void get(void* dest, Location source, std::size_t size);
+    void atomic(Location dest, const Atomic& atomic, void* fetched);
+    // Applies the signal once all that is queued shows at the target: by the link's atomic if
+    // `native`, and otherwise as a record in the stream.
+    void signal(const Signal& signal, bool native);
+    // Once the position that this returns has retired, all up to `position` shows at the target,
+    // except for signals that are still in the stream.
+    std::uint64_t complete(std::uint64_t position);
+    // Where the last of those signals ends.
+    std::uint64_t signalled() const { return signalled_; }
+    // Has the link finish the writes that it is known only to have taken.
+    void flush();
+
+    // Whether the operation that follows `position` is done with the caller's buffer.
+    bool has_released(std::uint64_t position) const;
+    // Starts and retires what it can, and says whether there was any.
+    bool advance();
+
+private:
+    struct Operation {
+        enum Kind : std::uint8_t { put, get, atomic, flush, record } kind;
+        Location location = {};
+        void* local = nullptr;
+        std::size_t size = 0;
+        Atomic update = {};
+        bool copies = false;     // The link is given a copy of the source.
+        bool goes_last = false;  // It starts when all before it have retired, and holds none up.
+        bool started = false;
+        Pending pending = {};
+        std::uint64_t discarded = 0;  // What a get or an atomic fetches for nobody.
+        std::string copy = {};
+    };
+    struct Piece {
+        Location begin;
+        std::size_t size;
+        std::unique_ptr<RemoteSegment> remote;
+    };
+
+    void transfer(Operation::Kind kind, Location remote, void* local, std::size_t size);
+    void note_write();
+    void start(Operation& operation);
+    const Piece& piece_at(Location location);
+
+    Directory& directory_;
+    LinkTraits link_;
+    Streams& streams_;
+    Stream& stream_;
+    std::vector<Piece> pieces_;
+    std::deque<Operation> operations_;  // A link reads an operation's fields until it finishes.
+    std::uint64_t retired_ = 0;
+    std::size_t in_window_ = 0;  // The operations at the front that have had their turn to start.
+    std::size_t bytes_in_window_ = 0;
+    unsigned unflushed_ = 0;
+    std::optional<Location> unconfirmed_;  // The last write, until it is sure to show.
+    std::uint64_t completed_ = 0;
+    std::uint64_t signalled_ = 0;
+};
+
+}  // namespace isomer::spml::net
