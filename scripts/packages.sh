@@ -12,6 +12,8 @@ test_needs=(
     catch2:lib=catch2 libfabric-dev:lib=libfabric openmpi-bin:mpirun libopenmpi-dev:lib=ompi-c
     clang:clang cmake:cmake make:make iproute2:ip util-linux:unshare procps:ps binutils:nm
     hwloc:hwloc-calc groff-base:groff bash-completion:/usr/share/bash-completion/bash_completion
+    slurmctld:/usr/sbin/slurmctld slurmd:/usr/sbin/slurmd slurm-client:srun munge:/usr/sbin/munged
+    gdb:gdb environment-modules:/usr/share/modules/init/bash
 )
 lint_needs=(
     clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck flake8:flake8 mypy:mypy
@@ -43,6 +45,17 @@ require_packages() {
     "${as_root[@]}" apt-get update -qq
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Debian 12 has no PRRTE, so the tests take conda-forge's where micromamba can install it. It stays
+# off PATH, where it would become every test's launcher.
+provide_prterun() {
+    local folder=$PWD/build-prrte
+    if [[ -n ${TEST_PRTERUN:-} ]] || is_present prterun || ! is_present micromamba; then return; fi
+    export TEST_PRTERUN=$folder/bin/prterun
+    [[ -x $TEST_PRTERUN ]] && return
+    echo "Installing PRRTE"
+    micromamba create --quiet --yes --prefix "$folder" --channel conda-forge openmpi=5 >/dev/null
 }
 
 # configure FOLDER OPTION...: sets up a build folder, unless that has been done.

@@ -1,3 +1,5 @@
+starts_first = 1  # The priority of long tests, which would otherwise be left running alone.
+
 subdir('unit')
 subdir('launcher')
 subdir('hosts')

@@ -4,6 +4,12 @@
 #include <bit>
 #include <cstddef>
 
+// Without optimisation, forced inlining only multiplies the code. gcc then keeps the branches that
+// constant arguments rule out, and warns of what they would do.
+#ifndef __OPTIMIZE__
+#define always_inline unused
+#endif
+
 namespace isomer {
 
 // 32-bit operands travel in the low bytes of 64-bit words.

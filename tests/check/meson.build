@@ -8,6 +8,7 @@ foreach name : ['calls', 'examples', 'memory', 'stalls']
     depends: check_needs,
     suite: 'check',
     timeout: 300,
+    priority: starts_first,
   )
 endforeach
 
@@ -23,5 +24,6 @@ foreach name, cases : on_hosts
     depends: check_needs,
     suite: 'check',
     timeout: 300,
+    priority: starts_first,
   )
 endforeach

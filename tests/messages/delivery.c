@@ -90,9 +90,15 @@ static void answer_at_length(const shmemx_am_message_t* message) {
     shmemx_am_reply(reply_handler, NULL, 0, answer, sizeof answer);
 }
 
+#if defined __SANITIZE_ADDRESS__ || defined __SANITIZE_THREAD__
+#define SANITIZED 1  // It is slow, and its own memory would be counted.
+#else
+#define SANITIZED 0
+#endif
+
 // Each reply is over a hundred times its request, and PE 0 joins late.
 static void flood(void) {
-    const uint64_t count = 100000 / pes;
+    const uint64_t count = (SANITIZED ? 10000 : 100000) / pes;
     const int handler = shmemx_am_register(answer_at_length);
     reply_handler = shmemx_am_register(count_reply);
     const size_t memory = peak_memory();
@@ -103,7 +109,8 @@ static void flood(void) {
     shmemx_am_quiet();
     expect_from_each(requests_from, count);
     expect_from_each(replies_from, count);
-    EXPECT(peak_memory() - memory < 48 * MEBIBYTE);  // The replies came to over twice this.
+    // The replies came to over twice this.
+    EXPECT(SANITIZED || peak_memory() - memory < 48 * MEBIBYTE);
 }
 
 static unsigned char static_request[MEBIBYTE], static_reply[MEBIBYTE];
@@ -145,7 +152,7 @@ static void long_messages(void) {
 
 // A request arrives while its sender stays out of the library, and waits for the target's poll.
 static void polling(void) {
-    static volatile int handled;
+    static int handled;
     EXPECT(shmemx_am_poll() == 0);
     shmemx_am_quiet();
     const int handler = shmemx_am_register(count_request);
@@ -160,10 +167,10 @@ static void polling(void) {
     shmem_barrier_all();
     if (me == 0 && pes > 1) {
         shmemx_am_request(handler, NULL, 0, NULL, 0, 1);
-        while (!handled) usleep(100);
+        while (!__atomic_load_n(&handled, __ATOMIC_RELAXED)) usleep(100);
     } else if (me == 1) {
         while (shmemx_am_poll() == 0) continue;
-        shmem_int_p((int*)&handled, 1, 0);
+        shmem_int_p(&handled, 1, 0);
         shmem_quiet();
     }
 }

@@ -10,10 +10,13 @@ light_delivery = [delivery[0], 'every_shape', 'long_messages', 'polling', 'phase
 
 loopback = {'UCX_NET_DEVICES': 'lo', 'FI_PROVIDER': 'tcp', 'FI_TCP_IFACE': 'lo'}
 no_shortcut = loopback + {'SHMEM_SHORTCUT': 'off'}
+both_sanitizers = {'2': ['memory_errors', 'data_races']}  # By the number of PEs.
 message_configurations = {
-  'shortcut': {'pes': [1, 2, 5], 'env': {}},
-  'network': {'pes': [2, 3], 'env': no_shortcut},
-  'native': {'pes': [3], 'env': no_shortcut + {'SHMEM_RMA': 'native'}},
+  'shortcut': {'pes': [1, 2, 5], 'env': {}, 'sanitized': both_sanitizers},
+  'network': {'pes': [2, 3], 'env': no_shortcut, 'sanitized': both_sanitizers},
+  'native': {'pes': [3], 'env': no_shortcut + {'SHMEM_RMA': 'native'},
+             # ThreadSanitizer cannot see the ordering in UCX's own atomics.
+             'sanitized': {'3': ['memory_errors']}},
   'shake': {'pes': [3], 'env': loopback + {'SHMEM_SHAKE': 'on'}, 'command': light_delivery},
   'check': {'pes': [3], 'env': {'SHMEM_CHECK': 'on'}},
   'device_atomics': {'pes': [2], 'env': loopback + {'SHMEM_ATOMICS': 'device'}},
@@ -24,9 +27,10 @@ endif
 
 foreach configuration, choices : message_configurations
   foreach pes : choices['pes']
+    suites = ['messages'] + choices.get('sanitized', {}).get(pes.to_string(), [])
     test('delivery-@0@-@1@'.format(configuration, pes), oshrun,
       args: ['-n', pes.to_string(), choices.get('command', delivery)],
-      env: choices['env'], depends: transport_plugins, suite: 'messages', timeout: 120)
+      env: choices['env'], depends: transport_plugins, suite: suites, timeout: 120)
   endforeach
 endforeach
 
