@@ -1,5 +1,6 @@
 """What the benchmark scripts share: building and running a program with each implementation."""
 import argparse
+import math
 import os
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 TESTBED = HERE.parent / "hosts/testbed"
 TIME_LIMIT_SECONDS = 600
+NAME_WIDTH = 34
 ENVIRONMENT = os.environ | {
     "OSHMEM_CC": "gcc",  # The same compiler for all: conda-forge's wrapper would ask for its own.
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -33,7 +35,7 @@ def output_of(command: Sequence[str | Path], what: str) -> str:
     return done.stdout
 
 
-@dataclass
+@dataclass(eq=False)
 class Implementation:
     label: str
     prefix: Path
@@ -118,11 +120,15 @@ def implementations(args: argparse.Namespace) -> Iterator[list[Implementation]]:
 
 def print_heading(title: str, everyone: Sequence[Implementation], ratio: str) -> None:
     labels = "".join(f" {each.label:>13}" for each in everyone)
-    print(f"{title:20}{labels}" + (f"{ratio:>10}" if len(everyone) > 1 else ""))
+    print(f"{title:{NAME_WIDTH}}{labels}" + (f"{ratio:>10}" if len(everyone) > 1 else ""))
 
 
 def print_row(name: str, figures: Sequence[float], decimals: int = 1) -> None:
-    """Ends with how many times smaller the first figure is than the least of the rest."""
-    ratio = f"{min(figures[1:]) / figures[0]:10.2f}" if len(figures) > 1 and figures[0] else ""
-    print(f"{name:20}" + "".join(f"{figure:14.{decimals}f}" for figure in figures) + ratio,
-          flush=True)
+    """Ends with how many times smaller the first figure is than the least of the rest.
+
+    An infinite figure stands for none.
+    """
+    best = min(figures[1:], default=math.inf)
+    ratio = f"{best / figures[0]:10.2f}" if best < math.inf and figures[0] else ""
+    columns = "".join(f"{figure:14.{decimals}f}".replace("inf", "  -") for figure in figures)
+    print(f"{name:{NAME_WIDTH}}{columns}{ratio}", flush=True)
