@@ -1,5 +1,6 @@
 generate = [python, files('../src/api/generate.py'), meson.project_version(), '@INPUT@', '@OUTPUT@']
-routine_table = files('../src/api/routine.py', '../src/api/routine_table.py')
+routine_table = files('../src/api/inline_forms.py', '../src/api/routine.py',
+  '../src/api/routine_table.py')
 
 generated_headers = []
 foreach header : ['shmem.h', 'shmemx.h', 'pshmem.h']

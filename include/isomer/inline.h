@@ -10,6 +10,10 @@
 #define ISOMER_ALWAYS_INLINE ISOMER_INLINE __attribute__((__always_inline__))
 
 #pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wcast-align"
+#if !defined(__clang__) && __GNUC__ >= 11
+#pragma GCC diagnostic ignored "-Wtsan"
+#endif
 #ifdef __cplusplus
 #pragma GCC diagnostic ignored "-Wold-style-cast"
 extern "C" {
@@ -44,6 +48,91 @@ ISOMER_ALWAYS_INLINE int isomer_reach(const struct isomer_view* view, shmem_ctx_
     if (__builtin_expect(!bases[(unsigned)pe], 0)) return 0;
     *mapped = bases[(unsigned)pe] + offset;
     return 1;
+}
+
+/* The same for an atomic. */
+ISOMER_ALWAYS_INLINE int isomer_reach_word(shmem_ctx_t ctx, const void* address, size_t size,
+                                           int pe, char** mapped) {
+    return isomer_inline_v2.cpu_atomics && (uintptr_t)address % size == 0 &&
+           isomer_reach(&isomer_inline_v1, ctx, address, size, pe, mapped);
+}
+
+/* The same for a copy, which gains from inlining only if it is small and the compiler knows its
+ * size. Only x86 orders a misaligned word. */
+ISOMER_ALWAYS_INLINE int isomer_reach_small(shmem_ctx_t ctx, const void* address, const void* local,
+                                            size_t count, size_t element, int pe, char** mapped) {
+    if (!__builtin_constant_p(count) || count - 1 >= 256 / element || !local) return 0;
+#ifndef __x86_64__
+    if (count * element <= 8 && (uintptr_t)address % (count * element) != 0) return 0;
+#endif
+    return isomer_reach(&isomer_inline_v1, ctx, address, count * element, pe, mapped);
+}
+
+/* A word may be a flag, so it moves in one store, which follows all earlier loads and stores. */
+#define ISOMER_STORE(type)                                       \
+    if (size == sizeof(type)) {                                  \
+        type word;                                               \
+        __builtin_memcpy(&word, source, sizeof word);            \
+        __atomic_store_n((type*)mapped, word, __ATOMIC_RELEASE); \
+        return;                                                  \
+    }
+ISOMER_ALWAYS_INLINE void isomer_store(char* mapped, const void* source, size_t size) {
+    ISOMER_STORE(uint8_t)
+    ISOMER_STORE(uint16_t) ISOMER_STORE(uint32_t) ISOMER_STORE(uint64_t)
+        __builtin_memmove(mapped, source, size);
+}
+
+/* A get is complete when it returns, so nothing later may overtake it. */
+#define ISOMER_LOAD(type)                                                         \
+    if (size == sizeof(type)) {                                                   \
+        const type word = __atomic_load_n((const type*)mapped, __ATOMIC_ACQUIRE); \
+        __builtin_memcpy(dest, &word, sizeof word);                               \
+        return;                                                                   \
+    }
+ISOMER_ALWAYS_INLINE void isomer_load(void* dest, const char* mapped, size_t size) {
+    ISOMER_LOAD(uint8_t)
+    ISOMER_LOAD(uint16_t) ISOMER_LOAD(uint32_t) ISOMER_LOAD(uint64_t)
+        __builtin_memmove(dest, mapped, size);
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+}
+
+ISOMER_ALWAYS_INLINE void isomer_fence(void) { __atomic_thread_fence(__ATOMIC_RELEASE); }
+
+/* Compilers' own full fences on x86 are mfence, or lock the word that a return reads next. */
+ISOMER_ALWAYS_INLINE void isomer_quiet(void) {
+#ifdef __x86_64__
+    __asm__ __volatile__("lock or{l $0, -4(%%rsp)| DWORD PTR [rsp-4], 0}" : : : "memory", "cc");
+#else
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
+#endif
+}
+
+ISOMER_ALWAYS_INLINE int isomer_is_accessible(int pe) {
+    return (unsigned)pe < (unsigned)isomer_inline_v2.world_size && isomer_inline_v2.all_accessible;
+}
+
+/* Whether `view` shows a scalar of this PE at `address`. */
+ISOMER_ALWAYS_INLINE int isomer_shows(const struct isomer_view* view, const void* address) {
+    return __builtin_expect(isomer_holds(&view->heap, (uintptr_t)address, 1), 1) ||
+           isomer_holds(&view->statics, (uintptr_t)address, 1);
+}
+
+ISOMER_ALWAYS_INLINE int isomer_is_comparison(int cmp) {
+    return cmp >= SHMEM_CMP_EQ && cmp <= SHMEM_CMP_LE;
+}
+
+/* Whether a value that is `less` than the one wanted, `equal` to it, or neither, satisfies `cmp`.
+ */
+ISOMER_ALWAYS_INLINE int isomer_meets(int less, int equal, int cmp) {
+    switch (cmp) {
+        case SHMEM_CMP_EQ: return equal;
+        case SHMEM_CMP_NE: return !equal;
+        case SHMEM_CMP_GT: return !less && !equal;
+        case SHMEM_CMP_GE: return !less;
+        case SHMEM_CMP_LT: return less;
+        case SHMEM_CMP_LE: return less || equal;
+        default: return 0;
+    }
 }
 
 #ifdef __cplusplus

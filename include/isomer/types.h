@@ -28,7 +28,7 @@
 #define SHMEM_SIGNAL_SET 0
 #define SHMEM_SIGNAL_ADD 1
 
-#ifdef __cplusplus
+#if defined(__cplusplus) && __cplusplus >= 201103L
 #define ISOMER_HANDLE(type, value) (reinterpret_cast<type>(value))
 #define ISOMER_NO_HANDLE(type) (static_cast<type>(nullptr))
 #else
@@ -105,14 +105,20 @@ typedef struct {
 __extension__ typedef float _Complex isomer_float_complex;
 __extension__ typedef double _Complex isomer_double_complex;
 
+/* C89 and C++98 lack long long and variadic macros, which compilers allow in a system header. */
+#if !(defined(__STDC_VERSION__) && __STDC_VERSION__ >= 199901L) && \
+    !(defined(__cplusplus) && __cplusplus >= 201103L)
+#define ISOMER_OLD_DIALECT
+#endif
+
 #ifdef ISOMER_WARN_DEPRECATED
 #define ISOMER_DEPRECATED __attribute__((__deprecated__))
 #else
 #define ISOMER_DEPRECATED
 #endif
 
-/* What inlined code reads. These layouts never change: a zero `size` or `length` sends calls to
- * the library, and that is how checking, profiling and any later layout take over. */
+/* What inlined code reads. These layouts never change: a zero in them sends calls to the library,
+ * and that is how checking, profiling and any later layout take over. */
 
 /* The start of every context. Its PE n is world PE start + n * stride. */
 struct isomer_ctx {
@@ -135,10 +141,22 @@ struct isomer_view {
     struct isomer_segment statics;
 };
 
+/* One cache line, so that no variable of the program shares it. */
+struct isomer_shortcuts {
+    int own_pe_plus_one;
+    int world_size;
+    int all_accessible; /* Every PE has every segment. */
+    int cpu_atomics;    /* An atomic on mapped memory is an instruction. */
+    int cpu_ordering;   /* So are a fence and a quiet. */
+    int free_polling;   /* A program that polls needs no progress made, and no PE needs its CPU. */
+    int reserved[10];
+};
+
 #ifdef __cplusplus
 extern "C" {
 #endif
 extern __attribute__((__visibility__("default"))) struct isomer_view isomer_inline_v1;
+extern __attribute__((__visibility__("default"))) struct isomer_shortcuts isomer_inline_v2;
 #ifdef __cplusplus
 }
 #endif

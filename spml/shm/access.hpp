@@ -18,7 +18,7 @@ template <class Word>
     using Aliased [[gnu::may_alias]] = Word;
     Word word;
     if (aligned(source)) [[likely]] {
-        word = __atomic_load_n(static_cast<const Aliased*>(source), __ATOMIC_RELAXED);
+        word = __atomic_load_n(static_cast<const Aliased*>(source), __ATOMIC_ACQUIRE);
     } else {
         std::memcpy(&word, source, sizeof word);
     }
@@ -44,11 +44,13 @@ void copy_blocks(std::byte* dest, const std::byte* source, Strided shape) {
 // A single word moves in one store, as it may be a flag: memcpy can write it twice, or in parts.
 [[gnu::always_inline]] inline void copy(void* dest, const void* source, std::size_t size) {
     switch (size) {
+        case 1: return detail::copy_word<std::uint8_t>(dest, source);
         case 2: return detail::copy_word<std::uint16_t>(dest, source);
         case 4: return detail::copy_word<std::uint32_t>(dest, source);
         case 8: return detail::copy_word<std::uint64_t>(dest, source);
         default: std::memmove(dest, source, size);
     }
+    std::atomic_thread_fence(std::memory_order_acquire);  // Nothing later may overtake a get.
 }
 
 inline void copy_strided(void* dest, const void* source, const Strided& shape) {

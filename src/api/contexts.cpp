@@ -30,7 +30,7 @@ void ctx_destroy(Call call, shmem_ctx_t ctx) {
 }
 
 int ctx_get_team(Call call, shmem_ctx_t ctx, shmem_team_t* team) {
-    return guarded(call, [&](Job& job) {
+    return briefly(call, [=](Job& job) {
         core::require_pointer("team", team);
         *team = ctx != SHMEM_CTX_INVALID ? context_of(job, ctx).team() : SHMEM_TEAM_INVALID;
         return ctx != SHMEM_CTX_INVALID ? 0 : -1;

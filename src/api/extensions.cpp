@@ -12,7 +12,7 @@ double wtime(Call /*call*/) {
 }
 
 void heap_usage(Call call, shmemx_heap_usage_t* usage) {
-    guarded(call, [&](Job& job) {
+    briefly(call, [=](Job& job) {
         core::require_pointer("usage", usage);
         *usage = {job.heap.used(), job.heap.size(), job.heap.limit()};
     });

@@ -1,53 +1,73 @@
-#include "api/library.hpp"
+#include <cstring>
 
-isomer_view isomer_inline_v1 = {};
+#include "api/library.hpp"
+#include "base/backoff.hpp"
+
+alignas(isomer::cache_line) isomer_view isomer_inline_v1 = {};
+alignas(isomer::cache_line) isomer_shortcuts isomer_inline_v2 = {};
 
 namespace isomer::api {
 namespace {
 
 // Threads may be on the fast path while the heap grows, when only its length changes.
+template <class T>
+void update(T& shown, const T& value) {
+    if (std::memcmp(&shown, &value, sizeof(T)) != 0) shown = value;
+}
+
 void show(isomer_segment& shown, const memheap::Segment* segment) {
     std::size_t length = 0;
     if (segment != nullptr) {
         length =
             segment->size() - std::min<std::size_t>(segment->size(), ISOMER_LARGEST_SCALAR - 1);
-        const auto start = reinterpret_cast<std::uintptr_t>(segment->start);
-        const auto* bases = reinterpret_cast<char* const*>(segment->bases());
-        if (shown.start != start) shown.start = start;
-        if (shown.bases != bases) shown.bases = bases;
+        update(shown.start, reinterpret_cast<std::uintptr_t>(segment->start));
+        update(shown.bases, reinterpret_cast<char* const*>(segment->bases()));
     }
     __atomic_store_n(&shown.length, length, __ATOMIC_RELEASE);
 }
 
-void show(isomer_view& view, const Job* job, spml::Reach reach) {
-    const bool open = job != nullptr && reach == spml::Reach::mapped;
+void show(isomer_view& view, const Job* job, spml::Reach spml::Paths::*reach) {
+    const bool open = job != nullptr && job->self.paths.*reach == spml::Reach::mapped;
     show(view.heap, open ? &job->segments.heap() : nullptr);
     show(view.statics, open ? job->segments.first(memheap::MemoryKind::variables) : nullptr);
+}
+
+isomer_shortcuts shortcuts_of(const Job* job) {
+    if (job == nullptr) return {};
+    const spml::Paths& paths = job->self.paths;
+    const auto has_everyone = [&](const auto& segment) {
+        int pe = 0;
+        while (pe < job->self.n_pes && segment->has_member(pe)) ++pe;
+        return pe == job->self.n_pes;
+    };
+    return {.own_pe_plus_one = job->self.my_pe + 1,
+            .world_size = job->self.n_pes,
+            .all_accessible = std::ranges::all_of(job->segments.all(), has_everyone),
+            .cpu_atomics = paths.atomics == spml::Reach::mapped,
+            .cpu_ordering = paths.transport == nullptr,
+            .free_polling = paths.transport == nullptr && !Backoff::crowded(),
+            .reserved = {}};
 }
 
 }  // namespace
 
 void publish_fast_paths() {
-    const Library* current = library;
-    const Job* job = current != nullptr ? &current->job : nullptr;
-    const bool open = current != nullptr && current->observers.size() <= 1;
-    Observer* observer =
-        open && !current->observers.empty() ? current->observers[0].get() : nullptr;
-    if (fast.observer != observer) fast.observer = observer;
-    const bool unobserved = open && observer == nullptr;
-    const spml::Paths paths = open ? job->self.paths : spml::Paths{};
-    if (job != nullptr && isomer_inline_v1.world.size == 0) {
-        isomer_inline_v1.world = {0, 1, static_cast<unsigned>(job->self.n_pes)};
+    Library* current = library;
+    Job* job = current != nullptr && current->observers.size() <= 1 ? &current->job : nullptr;
+    if (current != nullptr && isomer_inline_v1.world.size == 0) {
+        isomer_inline_v1.world = {0, 1, static_cast<unsigned>(current->job.self.n_pes)};
     }
+    const bool observed = job != nullptr && !current->observers.empty();
+    update(fast.observer, observed ? current->observers[0].get() : nullptr);
+    update(fast.job, observed ? nullptr : job);
+    update(fast.shortcuts, shortcuts_of(fast.job));
+    show(fast.rma, job, &spml::Paths::rma);
+    show(fast.atomics, job, &spml::Paths::atomics);
 
     static const bool interposed = inlined_routine_is_interposed();
-    const bool may_inline = unobserved && job->settings.inline_path && !interposed;
-    show(isomer_inline_v1, job, may_inline ? paths.rma : spml::Reach::none);
-    show(fast.rma, job, paths.rma);
-    show(fast.atomics, job, paths.atomics);
-
-    const bool all_local = unobserved && paths.transport == nullptr;
-    if (fast.all_local != all_local) fast.all_local = all_local;
+    if (fast.job == nullptr || !job->settings.inline_path || interposed) job = nullptr;
+    update(isomer_inline_v2, shortcuts_of(job));
+    show(isomer_inline_v1, job, &spml::Paths::rma);
 }
 
 }  // namespace isomer::api

@@ -15,7 +15,8 @@ from routine_table import CHAPTERS, TEAM  # noqa: E402
 
 BY_CHAPTER = {title: list(chapter()) for title, chapter in CHAPTERS.items()}
 ROUTINES = [routine for chapter in BY_CHAPTER.values() for routine in chapter]
-INLINED = [routine for routine in ROUTINES if routine.inline]
+INLINED = [routine for routine in ROUTINES if routine.inline and not routine.nonstandard]
+FIRST_INLINED = "shmem_p", "shmem_g"  # Their relays have the first symbol version.
 COMPLEX_PARTS = {"complexf": "float", "complexd": "double"}
 
 
@@ -85,18 +86,18 @@ def relay(routine: Routine) -> str:
 
 
 def inline_definitions() -> Iterator[str]:
-    for name in dict.fromkeys(routine.typename for routine in INLINED):
-        yield f"typedef {C_TYPES[name]} __attribute__((__may_alias__)) isomer_aliased_{name};"
     for routine in INLINED:
-        context = "ctx" if CONTEXT in routine.parameters else "SHMEM_CTX_DEFAULT"
-        address = next(each.name for each in routine.parameters if each.symmetric)
-        head = routine.declaration(routine.name).replace("*", "*ISOMER_ROUTINE_POINTER ")
+        assert routine.inline is not None
+        code = routine.inline.condition + routine.inline.statement
+        element = next((each.type for each in routine.parameters if each.symmetric), "")
+        variables = [f"    {type}{name};\n" for type, name in
+                     (("char *", "mapped"), (f"{element} ", "found")) if name in code]
+        head = routine.declaration(routine.name, "ISOMER_ONLY", " ISOMER_LAST")
         yield f"""
 {routine.declaration(relay(routine))};
-ISOMER_ROUTINE {head} {{
-    char *mapped;
-    if (isomer_reach(&isomer_inline_v1, {context}, {address}, sizeof *{address}, pe, &mapped)) {{
-        {routine.inline}
+{"ISOMER_DEPRECATED " * routine.deprecated}ISOMER_ROUTINE {head} {{
+{"".join(variables)}    if (__builtin_expect({routine.inline.condition}, 1)) {{
+        {routine.inline.statement}
     }} else {{
         __asm__(".globl {routine.name}");
         {forward(routine, relay(routine))}
@@ -114,7 +115,8 @@ def entry_points() -> Iterator[str]:
         yield (f"{routine.declaration(routine.symbol)} "
                f'__attribute__((weak, alias("p{routine.symbol}"){attributes}));')
     for routine in INLINED:
-        yield f"RELAY({routine.declaration(relay(routine))}, {routine.name}({routine.arguments}))"
+        yield (f"RELAY({routine.declaration(relay(routine))}, {routine.name}, "
+               f"({routine.arguments}))")
 
 
 SECTIONS: dict[str, Callable[[], Iterator[str]]] = {
@@ -128,11 +130,12 @@ SECTIONS: dict[str, Callable[[], Iterator[str]]] = {
     "chapter_includes": lambda: (f'#include "api/{chapter.__name__}.hpp"'
                                  for chapter in CHAPTERS.values()),
     "entry_points": entry_points,
-    "inlined_routines": lambda: (f"    differ({routine.name}, p{routine.name}),"
-                                 for routine in INLINED),
+    "inlined_routines": lambda: (f"    NAMES({routine.name})," for routine in INLINED),
     "exported_names": lambda: (f"    {name};" for name in [
         *(prefix + routine.symbol for routine in ROUTINES for prefix in ("", "p")),
-        *map(relay, INLINED)]),
+        *(relay(routine) for routine in INLINED if routine.family in FIRST_INLINED)]),
+    "later_names": lambda: (f"    {relay(routine)};" for routine in INLINED
+                            if routine.family not in FIRST_INLINED),
 }
 
 

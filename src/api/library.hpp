@@ -37,7 +37,9 @@ struct alignas(cache_line) FastPaths {
     isomer_view rma;
     isomer_view atomics;
     Observer* observer;
-    bool all_local;  // No transport has anything to order or complete, and nobody observes.
+    // These two are also zero while there is an observer.
+    Job* job;
+    isomer_shortcuts shortcuts;
 };
 inline FastPaths fast = {};
 
@@ -48,21 +50,19 @@ bool inlined_routine_is_interposed();
 [[noreturn]] void report(const Call& call, const std::exception& error) noexcept;
 [[noreturn]] void reject_uninitialized();
 
-template <class... Parameters, class... Arguments>
-void notify(void (inspect::Observer::*event)(Parameters...), const Arguments&... arguments) {
-    for (const auto& observer : library.load(std::memory_order_relaxed)->observers) {
-        (*observer.*event)(arguments...);
-    }
-}
-
-// For an event that takes work to describe: `tell(observer)` runs only if there is one.
+// `tell(observer)` runs for each observer, so an event costs nothing to describe if there is none.
 template <class Tell>
 [[gnu::always_inline]] inline void notify(Tell tell) {
-    const inspect::Observers& observers = library.load(std::memory_order_relaxed)->observers;
-    if (observers.empty()) [[likely]] {
+    if (fast.job != nullptr) [[likely]] {
         return;
     }
-    for (const auto& observer : observers) tell(*observer);
+    for (const auto& observer : library.load(std::memory_order_relaxed)->observers) tell(*observer);
+}
+
+template <class... Parameters, class... Arguments>
+[[gnu::always_inline]] inline void notify(void (Observer::*event)(Parameters...),
+                                          const Arguments&... arguments) {
+    notify([&](Observer& o) { (o.*event)(arguments...); });
 }
 
 // For a collective that has no arguments to agree on.
@@ -82,14 +82,14 @@ template <class Body>
 
 class CallScope {
 public:
-    explicit CallScope(const Call& call) {
+    [[gnu::always_inline]] explicit CallScope(const Call& call) {
         copy(outer_, core::current_call);
         copy(core::current_call, call);
         notify(&inspect::Observer::enter, core::current_call);
     }
     CallScope(const CallScope&) = delete;
     CallScope& operator=(const CallScope&) = delete;
-    ~CallScope() {
+    [[gnu::always_inline]] ~CallScope() {
         notify(&inspect::Observer::leave, core::current_call);
         copy(core::current_call, outer_);
     }
@@ -115,6 +115,16 @@ template <class Body>
     });
 }
 
+// The same for a body that never waits. Only an observer needs to know which call that is.
+template <class Body>
+[[gnu::always_inline]] inline auto briefly(const Call& call, Body body) noexcept {
+    if (fast.job != nullptr) [[likely]] {
+        return reporting(call, [&] { return body(*fast.job); });
+    }
+    return [](Call same, Body slow) __attribute__((noinline)) { return guarded(same, slow); }
+    (call, body);
+}
+
 inline core::Context& context_of(Job& job, shmem_ctx_t ctx) {
     if (ctx != SHMEM_CTX_DEFAULT) notify(&Observer::use_context, ctx);
     return job.contexts.find(ctx);
@@ -125,8 +135,8 @@ inline core::Context& context_of(Job& job, shmem_ctx_t ctx) {
 [[gnu::always_inline]] inline bool reach(const isomer_view& view, Call call, shmem_ctx_t ctx,
                                          const void* address, const void* local, std::size_t count,
                                          std::size_t element, int pe, char*& mapped) {
-    const std::size_t size = count * element;
-    if (count - 1 >= PTRDIFF_MAX / element) return false;
+    std::ptrdiff_t size = 0;
+    if (__builtin_mul_overflow(count, element, &size) || size == 0) return false;
     if (fast.observer != nullptr) [[unlikely]] {
         if (ctx != SHMEM_CTX_DEFAULT || !fast.observer->lets_pass(call, address, local, size))
             return false;

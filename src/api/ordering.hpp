@@ -9,12 +9,12 @@ void quiet_general(Call call, shmem_ctx_t ctx);
 void pe_quiet(Call call, shmem_ctx_t ctx, const int* pes, std::size_t count);
 
 inline void fence(Call call, shmem_ctx_t ctx) {
-    if (fast.all_local) return spml::shm::fence();
+    if (fast.shortcuts.cpu_ordering != 0) return spml::shm::fence();
     fence_general(call, ctx);
 }
 
 inline void quiet(Call call, shmem_ctx_t ctx) {
-    if (fast.all_local) return spml::shm::quiet();
+    if (fast.shortcuts.cpu_ordering != 0) return spml::shm::quiet();
     quiet_general(call, ctx);
 }
 

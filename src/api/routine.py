@@ -1,4 +1,6 @@
 """How a row of the routine table becomes C routines."""
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 from typing import Iterator, Literal, Sequence
 
@@ -54,14 +56,22 @@ CONTEXT = Parameter("shmem_ctx_t", "ctx")
 
 
 @dataclass(frozen=True)
+class Inline:
+    """C code that does a routine's work without a call. It may use `char *mapped`, and `found`."""
+    condition: str
+    statement: str
+
+
+@dataclass(frozen=True)
 class Routine:
     result: str
     name: str
     parameters: Sequence[Parameter]
     call: str  # The expression in namespace isomer::api that does the work.
     deprecated: bool = False
-    inline: str = ""  # A statement that does the work through `mapped`.
+    inline: Inline | None = None
     variadic: bool = False
+    family: str = ""  # The name in its row.
     typename: str = ""
     generic: str = ""  # The type-generic name that selects this routine.
     nonstandard: bool = False
@@ -75,34 +85,35 @@ class Routine:
     def arguments(self) -> str:
         return ", ".join(parameter.name for parameter in self.parameters)
 
-    def declaration(self, name: str) -> str:
+    def declaration(self, name: str, void: str = "void", last: str = "") -> str:
         listed = [each.c_type + each.name for each in self.parameters] + ["..."] * self.variadic
         space = "" if self.result.endswith("*") else " "
-        return f"{self.result}{space}{name}({', '.join(listed) or 'void'})"
+        return f"{self.result}{space}{name}({', '.join(listed) + last if listed else void})"
 
-    def substituted(self, **words: str) -> "Routine":
+    def substituted(self, **words: str) -> Routine:
         def fill(text: str) -> str:
             for word, meaning in words.items():
                 text = text.replace(word, meaning)
             return text
         return replace(self, result=fill(self.result), call=fill(self.call),
                        parameters=[replace(each, type=fill(each.type)) for each in self.parameters],
-                       inline=fill(self.inline))
+                       inline=self.inline and Inline(fill(self.inline.condition),
+                                                     fill(self.inline.statement)))
 
 
 def row(result: str, name: str, parameters: Sequence[Parameter], call: str, *,
         types: Sequence[str] = (), sizes: Sequence[str] = (), context: bool = False,
-        generic: bool = True, deprecated: bool = False, inline: str = "", variadic: bool = False,
-        nonstandard_types: Sequence[str] = ()) -> Iterator[Routine]:
+        generic: bool = True, deprecated: bool = False, inline: Inline | None = None,
+        variadic: bool = False, nonstandard_types: Sequence[str] = ()) -> Iterator[Routine]:
     """Every routine of one family.
 
-    TYPE stands for each of `types`, BYTES for its size, and ALIASED for a form of it that may
-    alias any object. `sizes` adds the untyped forms, such as shmem_put32 and shmem_putmem.
+    TYPE stands for each of `types`, and BYTES for its size. `sizes` adds the untyped forms, such as
+    shmem_put32 and shmem_putmem.
     `context` adds the shmem_ctx_ forms; CTX is their context, or the default one. ARGS is every
     argument after the context. `nonstandard_types` are those of `types` that programs use with
     this family though the specification does not list them.
     """
-    family = Routine(result, name, parameters, call, deprecated, inline, variadic)
+    family = Routine(result, name, parameters, call, deprecated, inline, variadic, name)
     family = family.substituted(ARGS=family.arguments)
     operation = name.removeprefix("shmem_")
 
@@ -112,8 +123,7 @@ def row(result: str, name: str, parameters: Sequence[Parameter], call: str, *,
         typed = replace(family, name=f"shmem_{each}_{operation}", typename=each,
                         nonstandard=each in nonstandard_types,
                         generic=name if generic and not repeated else "")
-        members.append(typed.substituted(TYPE=C_TYPES[each], BYTES=f"sizeof({C_TYPES[each]})",
-                                         ALIASED=f"isomer_aliased_{each}"))
+        members.append(typed.substituted(TYPE=C_TYPES[each], BYTES=f"sizeof({C_TYPES[each]})"))
     for size in sizes:
         stem, separator, suffix = operation.partition("_")
         sized = replace(family, name=f"shmem_{stem}{size}{separator}{suffix}")

@@ -1,7 +1,10 @@
 """Every routine that the library exports, by chapter of the specification."""
+from __future__ import annotations
+
 from typing import Callable, Iterator
 
-from routine import C_TYPES, CONTEXT, Parameter, Routine, local, row, symmetric
+import inline_forms as inline
+from routine import C_TYPES, CONTEXT, Inline, Parameter, Routine, local, row, symmetric
 
 REAL = "float double longdouble".split()
 COMPLEX = "complexf complexd".split()
@@ -34,10 +37,10 @@ POINTEE = symmetric("void", "dest", "in", "address")
 
 
 def plain(result: str, name: str, *parameters: Parameter, function: str = "",
-          deprecated: bool = False) -> Iterator[Routine]:
+          deprecated: bool = False, inline: Inline | None = None) -> Iterator[Routine]:
     """A routine that hands its arguments to the function of its own name, or to `function`."""
     call = f"{function or name.split('_', 1)[1]}(CALL{', ARGS' if parameters else ''})"
-    return row(result, name, parameters, call, deprecated=deprecated)
+    return row(result, name, parameters, call, deprecated=deprecated, inline=inline)
 
 
 def setup() -> Iterator[Routine]:
@@ -48,11 +51,13 @@ def setup() -> Iterator[Routine]:
     yield from plain("void", "shmem_global_exit", Parameter("int", "status"))
     yield from plain("void", "shmem_query_initialized", local("int", "initialized", "out"))
     yield from plain("void", "shmem_query_thread", provided)
-    yield from plain("int", "shmem_my_pe")
-    yield from plain("int", "shmem_n_pes")
-    yield from plain("int", "shmem_pe_accessible", PE)
-    yield from plain("int", "shmem_addr_accessible", symmetric("void", "addr", "in", "address"), PE)
-    yield from row("void *", "shmem_ptr", [POINTEE, PE], "team_ptr(CALL, SHMEM_TEAM_WORLD, ARGS)")
+    yield from plain("int", "shmem_my_pe", inline=inline.MY_PE)
+    yield from plain("int", "shmem_n_pes", inline=inline.N_PES)
+    yield from plain("int", "shmem_pe_accessible", PE, inline=inline.PE_ACCESSIBLE)
+    yield from plain("int", "shmem_addr_accessible", symmetric("void", "addr", "in", "address"), PE,
+                     inline=inline.ADDR_ACCESSIBLE)
+    yield from row("void *", "shmem_ptr", [POINTEE, PE], "team_ptr(CALL, SHMEM_TEAM_WORLD, ARGS)",
+                   inline=inline.PTR)
     yield from plain("void", "shmem_info_get_version", local("int", "major", "out"),
                      local("int", "minor", "out"))
     yield from plain("void", "shmem_info_get_name", local("char", "name", "out", "array"))
@@ -60,8 +65,8 @@ def setup() -> Iterator[Routine]:
                    variadic=True)
     yield from plain("void", "start_pes", Parameter("int", "npes"), function="start_pes",
                      deprecated=True)
-    yield from plain("int", "_my_pe", deprecated=True)
-    yield from plain("int", "_num_pes", function="n_pes", deprecated=True)
+    yield from plain("int", "_my_pe", deprecated=True, inline=inline.MY_PE)
+    yield from plain("int", "_num_pes", function="n_pes", deprecated=True, inline=inline.N_PES)
 
 
 def memory() -> Iterator[Routine]:
@@ -86,8 +91,8 @@ def teams() -> Iterator[Routine]:
                 local("shmem_team_t", team, "out")]
 
     parent, source, dest = values("shmem_team_t", "parent_team src_team dest_team")
-    yield from plain("int", "shmem_team_my_pe", TEAM)
-    yield from plain("int", "shmem_team_n_pes", TEAM)
+    yield from plain("int", "shmem_team_my_pe", TEAM, inline=inline.of_world(inline.MY_PE))
+    yield from plain("int", "shmem_team_n_pes", TEAM, inline=inline.of_world(inline.N_PES))
     yield from plain("int", "shmem_team_get_config", TEAM, Parameter("long", "config_mask"),
                      local("shmem_team_config_t", "config", "out"))
     yield from plain("int", "shmem_team_translate_pe", source, Parameter("int", "src_pe"), dest)
@@ -114,16 +119,17 @@ def contexts() -> Iterator[Routine]:
 
 
 def rma() -> Iterator[Routine]:
-    mapped = "*(volatile ALIASED *)mapped"
     yield from row("void", "shmem_p", [symmetric("TYPE", "dest", "out"), VALUE, PE],
-                   "p(CALL, CTX, ARGS)", types=RMA, context=True, inline=f"{mapped} = value;")
+                   "p(CALL, CTX, ARGS)", types=RMA, context=True, inline=inline.put("&value", "1"))
     yield from row("TYPE", "shmem_g", [symmetric("TYPE", "source", "in"), PE],
-                   "g(CALL, CTX, ARGS)", types=RMA, context=True, inline=f"return {mapped};")
-    for name, copy in ("put", PUT), ("get", GET):
+                   "g(CALL, CTX, ARGS)", types=RMA, context=True,
+                   inline=inline.get("&found", "1", " return found;"))
+    for name, copy, small in (("put", PUT, inline.put("source", "nelems")),
+                              ("get", GET, inline.get("dest", "nelems"))):
         for suffix, completion in ("", "on_return"), ("_nbi", "at_quiet"):
             yield from row("void", f"shmem_{name}{suffix}", [*copy, NELEMS, PE],
                            f"{name}(CALL, CTX, ARGS, BYTES, Completion::{completion})",
-                           types=RMA, sizes=[*BITS, "mem"], context=True)
+                           types=RMA, sizes=[*BITS, "mem"], context=True, inline=small)
         for prefix, counts, shape in (("i", [NELEMS], "1, nelems"),
                                       ("ib", values("size_t", "bsize nblocks"), "bsize, nblocks")):
             yield from row(
@@ -154,8 +160,9 @@ def atomics() -> Iterator[Routine]:
         kind = f"<AtomicOp::{operation}, TYPE>"
         result, call = ("TYPE", "fetch_atomic") if fetching else ("void", "post_atomic")
         call += f"{kind}(CALL, CTX, {arguments})"
+        mapped = inline.atomic(operation, parameters[0].name, passed, fetching)
         yield from row(result, f"shmem_atomic_{name}", [*parameters, PE], call, types=types,
-                       context=True)
+                       context=True, inline=mapped)
         if fetching:
             yield from row("void", f"shmem_atomic_{name}_nbi",
                            [local("TYPE", "fetch", "out"), *parameters, PE],
@@ -164,7 +171,7 @@ def atomics() -> Iterator[Routine]:
         if old_name:
             newer_types = [name for name in types if name not in (*REAL, *OLD_AMO)]
             yield from row(result, f"shmem_{old_name}", [*parameters, PE], call, types=types,
-                           nonstandard_types=newer_types, deprecated=True)
+                           nonstandard_types=newer_types, deprecated=True, inline=mapped)
 
 
 def signals() -> Iterator[Routine]:
@@ -176,13 +183,16 @@ def signals() -> Iterator[Routine]:
             "put_signal(CALL, CTX, dest, source, nelems, {sig_addr, signal, sig_op}, pe, BYTES, "
             f"Completion::{completion})", types=RMA, sizes=[*BITS, "mem"], context=True)
     for name in "add", "set":
-        yield from row("void", f"shmem_signal_{name}", [*signal, PE],
-                       f"post_atomic<AtomicOp::{name}, uint64_t>(CALL, CTX, sig_addr, pe, signal)",
-                       context=True)
-    yield from plain("uint64_t", "shmem_signal_fetch", symmetric("uint64_t", "sig_addr", "in"))
+        for routine in row("void", f"shmem_signal_{name}", [*signal, PE],
+                           f"post_atomic<AtomicOp::{name}, TYPE>(CALL, CTX, sig_addr, pe, signal)",
+                           context=True, inline=inline.atomic(name, "sig_addr", "signal", False)):
+            yield routine.substituted(TYPE="uint64_t")
+    yield from plain("uint64_t", "shmem_signal_fetch", symmetric("uint64_t", "sig_addr", "in"),
+                     inline=inline.SIGNAL_FETCH)
     yield from plain("uint64_t", "shmem_signal_wait_until",
                      symmetric("uint64_t", "sig_addr", "watched"), CMP,
-                     Parameter("uint64_t", "cmp_value"))
+                     Parameter("uint64_t", "cmp_value"), function="await_value",
+                     inline=inline.wait("sig_addr", then="return found;"))
 
 
 def collectives() -> Iterator[Routine]:
@@ -232,15 +242,17 @@ def synchronization() -> Iterator[Routine]:
     ivar, wanted = symmetric("TYPE", "ivar", "watched"), Parameter("TYPE", "cmp_value")
     scalar_types = [*STANDARD_AMO, *SHORT]
     one, long_one = [ivar, CMP, wanted], symmetric("long", "ivar", "watched")
-    yield from row("void", "shmem_wait_until", one, "wait_for(CALL, ARGS)", types=scalar_types)
-    yield from row("int", "shmem_test", one, "test_for(CALL, ARGS)", types=scalar_types)
+    yield from row("void", "shmem_wait_until", one, "await_value(CALL, ARGS)", types=scalar_types,
+                   inline=inline.wait("ivar"))
+    yield from row("int", "shmem_test", one, "test_for(CALL, ARGS)", types=scalar_types,
+                   inline=inline.TEST)
     yield from row("void", "shmem_wait_until", [long_one, CMP, Parameter("long", "cmp_value")],
-                   "wait_for(CALL, ARGS)")
-    differs = "wait_for(CALL, ivar, SHMEM_CMP_NE, cmp_value)"
+                   "await_value(CALL, ARGS)", inline=inline.wait("ivar"))
+    differs = "await_value(CALL, ivar, SHMEM_CMP_NE, cmp_value)"
     yield from row("void", "shmem_wait", [long_one, Parameter("long", "cmp_value")], differs,
-                   deprecated=True)
+                   deprecated=True, inline=inline.wait("ivar", "SHMEM_CMP_NE"))
     yield from row("void", "shmem_wait", [ivar, wanted], differs, types=OLD_INTEGER, generic=False,
-                   deprecated=True)
+                   deprecated=True, inline=inline.wait("ivar", "SHMEM_CMP_NE"))
 
     ivars = symmetric("TYPE", "ivars", "watched", "array")
     status = local("int", "status", "in", "array")
@@ -261,8 +273,8 @@ def synchronization() -> Iterator[Routine]:
 
 
 def ordering() -> Iterator[Routine]:
-    yield from row("void", "shmem_fence", [], "fence(CALL, CTX)", context=True)
-    yield from row("void", "shmem_quiet", [], "quiet(CALL, CTX)", context=True)
+    yield from row("void", "shmem_fence", [], "fence(CALL, CTX)", context=True, inline=inline.FENCE)
+    yield from row("void", "shmem_quiet", [], "quiet(CALL, CTX)", context=True, inline=inline.QUIET)
     yield from row("void", "shmem_pe_quiet",
                    [local("int", "target_pes", "in", "array"), Parameter("size_t", "npes")],
                    "pe_quiet(CALL, CTX, ARGS)", context=True)

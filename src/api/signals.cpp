@@ -1,6 +1,6 @@
 #include "api/signals.hpp"
 
-#include "api/synchronization.hpp"
+#include "api/atomics.hpp"
 #include "core/arguments.hpp"
 
 namespace isomer::api {
@@ -8,8 +8,12 @@ namespace isomer::api {
 using core::Use;
 using inspect::Transfer;
 
-void put_signal(Call call, shmem_ctx_t ctx, void* dest, const void* source, std::size_t count,
-                Signal signal, int pe, std::size_t element, spml::Completion completion) {
+namespace {
+
+[[gnu::noinline]] void put_signal_general(Call call, shmem_ctx_t ctx, void* dest,
+                                          const void* source, std::size_t count,
+                                          const Signal& signal, int pe, std::size_t element,
+                                          spml::Completion completion) {
     guarded(call, [&](Job& job) {
         core::Context& context = context_of(job, ctx);
         const int target = context.world_pe(pe);
@@ -41,18 +45,30 @@ void put_signal(Call call, shmem_ctx_t ctx, void* dest, const void* source, std:
     });
 }
 
+}  // namespace
+
+void put_signal(Call call, shmem_ctx_t ctx, void* dest, const void* source, std::size_t count,
+                const Signal& signal, int pe, std::size_t element, spml::Completion completion) {
+    char* data = nullptr;
+    char* flag = nullptr;
+    if (fast.job == nullptr || source == nullptr ||
+        (signal.op != SHMEM_SIGNAL_SET && signal.op != SHMEM_SIGNAL_ADD) ||
+        !reach(fast.rma, call, ctx, dest, source, count, element, pe, data) ||
+        !reach_word(call, ctx, signal.address, pe, flag)) {
+        return put_signal_general(call, ctx, dest, source, count, signal, pe, element, completion);
+    }
+    spml::shm::copy(data, source, count * element);
+    spml::shm::apply<std::uint64_t>(
+        flag, signal.op == SHMEM_SIGNAL_SET ? AtomicOp::set : AtomicOp::add, signal.value, 0);
+}
+
 std::uint64_t signal_fetch(Call call, const std::uint64_t* address) {
-    return guarded(call, [&](Job& job) {
+    return briefly(call, [=](Job& job) {
         core::symmetric_word(job.segments, "sig_addr", address, sizeof *address, Use::read);
         notify([&](Observer& o) { o.use_memory({"sig_addr", address, sizeof *address}); });
         if (job.self.paths.transport != nullptr) job.self.paths.transport->poll();
         return __atomic_load_n(address, __ATOMIC_ACQUIRE);
     });
-}
-
-std::uint64_t signal_wait_until(Call call, const std::uint64_t* address, int cmp,
-                                std::uint64_t value) {
-    return await_value(call, address, cmp, value);
 }
 
 }  // namespace isomer::api

@@ -11,9 +11,7 @@ struct Signal {
 };
 
 void put_signal(Call call, shmem_ctx_t ctx, void* dest, const void* source, std::size_t count,
-                Signal signal, int pe, std::size_t element, spml::Completion completion);
+                const Signal& signal, int pe, std::size_t element, spml::Completion completion);
 std::uint64_t signal_fetch(Call call, const std::uint64_t* address);
-std::uint64_t signal_wait_until(Call call, const std::uint64_t* address, int cmp,
-                                std::uint64_t value);
 
 }  // namespace isomer::api

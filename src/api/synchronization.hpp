@@ -21,9 +21,14 @@ std::size_t find_any(Call call, Patience patience, const core::Conditions& condi
 std::size_t find_some(Call call, Patience patience, const core::Conditions& conditions,
                       std::size_t* indices);
 
-// Returns the value that met the condition.
+// Whether a wait or a test may simply look at the variable.
+inline bool is_plain(const void* variable, int cmp) {
+    return fast.job != nullptr && isomer_is_comparison(cmp) != 0 &&
+           isomer_shows(&fast.rma, variable) != 0;
+}
+
 template <class T>
-[[gnu::noinline]] T await_value(Call call, const T* variable, int cmp, T value) {
+[[gnu::noinline]] T await_general(Call call, const T* variable, int cmp, T value) {
     return guarded(call, [&](Job& job) {
         const core::Conditions one = conditions(variable, 1, nullptr, cmp, &value, 0);
         validate(job, one);
@@ -41,9 +46,14 @@ template <class T>
     });
 }
 
+// Returns the value that met the condition.
 template <class T>
-void wait_for(Call call, const T* variable, int cmp, T value) {
-    await_value(call, variable, cmp, value);
+T await_value(Call call, const T* variable, int cmp, T value) {
+    if (is_plain(variable, cmp)) {
+        const T found = __atomic_load_n(variable, __ATOMIC_ACQUIRE);
+        if (core::compare(found, cmp, value)) return found;
+    }
+    return await_general(call, variable, cmp, value);
 }
 
 inline void wait_for_all(Call call, const core::Conditions& conditions) {
@@ -56,7 +66,12 @@ inline int test_for_all(Call call, const core::Conditions& conditions) {
 
 template <class T>
 int test_for(Call call, const T* variable, int cmp, T value) {
-    return test_for_all(call, conditions(variable, 1, nullptr, cmp, &value, 0));
+    if (!is_plain(variable, cmp)) {
+        return test_for_all(call, conditions(variable, 1, nullptr, cmp, &value, 0));
+    }
+    if (core::compare(__atomic_load_n(variable, __ATOMIC_ACQUIRE), cmp, value)) return 1;
+    reporting(call, [] { core::after_failed_test(fast.job->self); });
+    return 0;
 }
 
 }  // namespace isomer::api

@@ -19,21 +19,21 @@ shmem_team_config_t chosen_config(const shmem_team_config_t* config, long mask) 
 }  // namespace
 
 int team_my_pe(Call call, shmem_team_t team) {
-    return guarded(call, [&](Job& job) {
+    return briefly(call, [=](Job& job) {
         const Team* found = job.teams.find(team);
         return found != nullptr ? found->group.rank() : failure;
     });
 }
 
 int team_n_pes(Call call, shmem_team_t team) {
-    return guarded(call, [&](Job& job) {
+    return briefly(call, [=](Job& job) {
         const Team* found = job.teams.find(team);
         return found != nullptr ? found->group.size() : failure;
     });
 }
 
 int team_get_config(Call call, shmem_team_t team, long mask, shmem_team_config_t* config) {
-    return guarded(call, [&](Job& job) {
+    return briefly(call, [=](Job& job) {
         const Team* found = job.teams.find(team);
         if (found == nullptr) return failure;
         if ((mask & SHMEM_TEAM_NUM_CONTEXTS) != 0) {
@@ -45,7 +45,7 @@ int team_get_config(Call call, shmem_team_t team, long mask, shmem_team_config_t
 }
 
 int team_translate_pe(Call call, shmem_team_t from, int pe, shmem_team_t to) {
-    return guarded(call, [&](Job& job) {
+    return briefly(call, [=](Job& job) {
         const Team* source = job.teams.find(from);
         const Team* dest = job.teams.find(to);
         if (source == nullptr || dest == nullptr || pe < 0 || pe >= source->group.size())

@@ -56,7 +56,7 @@ std::size_t& search_start(const void* variables, std::size_t count) {
 }  // namespace
 
 void Conditions::validate() const {
-    if (cmp < SHMEM_CMP_EQ || cmp > SHMEM_CMP_LE) {
+    if (isomer_is_comparison(cmp) == 0) {
         fail("cmp {} is not a comparison: use SHMEM_CMP_EQ, _NE, _GT, _GE, _LT or _LE", cmp);
     }
 }

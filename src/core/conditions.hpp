@@ -1,7 +1,7 @@
 // Point-to-point synchronization: comparing this PE's variables with the values awaited.
 #pragma once
 
-#include <isomer/types.h>
+#include <isomer/inline.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -11,15 +11,7 @@ namespace isomer::core {
 
 template <class T>
 bool compare(T found, int cmp, T wanted) {
-    switch (cmp) {
-        case SHMEM_CMP_EQ: return found == wanted;
-        case SHMEM_CMP_NE: return found != wanted;
-        case SHMEM_CMP_GT: return found > wanted;
-        case SHMEM_CMP_GE: return found >= wanted;
-        case SHMEM_CMP_LT: return found < wanted;
-        case SHMEM_CMP_LE: return found <= wanted;
-        default: return false;
-    }
+    return isomer_meets(found < wanted, found == wanted, cmp) != 0;
 }
 
 // One condition for each variable of an array of integers, less those that `status` excludes.

@@ -24,6 +24,18 @@ class Headers(JobTest):
             builds = self.compile_as(language, PROGRAMS / "header_use.c", standards, ("-O0", "-O2"))
             self.assertEqual(len(list(builds)), 4 * len(years))
 
+    def test_dialects_before_long_long(self):
+        source = SCRATCH / "old.c"
+        source.write_text("#include <pshmem.h>\n#include <shmemx.h>\nlong word;\n"
+                          "int use(shmem_team_t team, shmem_ctx_t ctx) {\n"
+                          "    shmem_long_p(&word, shmem_long_g(&word, shmem_my_pe()), 0);\n"
+                          "    shmem_sync(SHMEM_TEAM_WORLD);\n"
+                          "    return team == SHMEM_TEAM_INVALID || ctx == SHMEM_CTX_INVALID;\n}\n")
+        for language, standard in (C, "-std=c89"), (CXX, "-std=c++98"):
+            builds = self.compile_as(language, source, [standard], ["-pedantic-errors"],
+                                     ("-O0", "-O2"))
+            self.assertEqual(len(list(builds)), 4)
+
     def test_each_header_stands_alone(self):
         uses = {"shmem.h": "shmem_my_pe", "shmemx.h": "shmem_my_pe", "pshmem.h": "pshmem_my_pe"}
         source = SCRATCH / "alone.c"
@@ -52,6 +64,8 @@ class Headers(JobTest):
         self.assertEqual(self.output_of("env", f"LD_PRELOAD={shared}", build("profiled.c")), seen)
         self.assertEqual(self.output_of(build("profiled.c", shared)), seen)
         self.assertEqual(self.output_of(build("profiled.c", PROGRAMS / "tool.c")), seen)
+        wrapped = build("profiled.c", PROGRAMS / "wrapping_tool.c", "-Wl,--wrap=shmem_long_p")
+        self.assertEqual(self.output_of(wrapped), seen)
 
     def test_the_inline_path_can_be_turned_off(self):
         self.succeeds(build("profiled.c", "-DISOMER_NO_INLINE"))

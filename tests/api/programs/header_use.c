@@ -33,6 +33,12 @@ shmem_team_config_t config = {1};
 char vendor[SHMEM_MAX_NAME_LEN] = SHMEM_VENDOR_STRING;
 long sync_array[SHMEM_SYNC_SIZE] = {SHMEM_SYNC_VALUE};
 void (*inlined_routine)(long*, long, int) = shmem_long_p;
+int (*inlined_query)(void) = shmem_my_pe;
+#ifdef __cplusplus
+auto inlined_without_arguments = &shmem_quiet;
+#else
+int shmem_n_pes(void);  // Old programs declare what they use.
+#endif
 long word;
 
 long routines_are_expressions(int choice) {

@@ -20,6 +20,11 @@ long shmem_long_g(const long* source, int pe) {
     return pshmem_long_g(source, pe);
 }
 
+int shmem_n_pes(void) {
+    ++intercepted;
+    return pshmem_n_pes();
+}
+
 void shmem_barrier_all(void) {
     ++intercepted;
     pshmem_barrier_all();
@@ -44,6 +49,6 @@ int main(void) {
     shmem_free(word);
     shmem_finalize();
     // The library's own barriers are not the program's.
-    EXPECT(intercepted == 5);
+    EXPECT(intercepted == 6);
     return 0;
 }
