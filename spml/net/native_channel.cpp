@@ -5,8 +5,9 @@
 namespace isomer::spml::net {
 namespace {
 
-// Past this many operations for one PE, the next caller waits.
+// A caller waits while more than this is queued ahead of it, which bounds the wait of any quiet.
 constexpr std::uint64_t most_queued = 4096;
+constexpr std::uint64_t most_queued_bytes = 32 * MiB;
 // Larger writes gain nothing from sharing a message.
 constexpr std::size_t largest_batched_put = 512;
 // Up to here, the target's copy takes less time than the flush that a native put would need.
@@ -22,15 +23,17 @@ void NativeChannel::issue(int pe, Completion completion, Enqueue enqueue) {
     }
     const std::lock_guard lock(port_);
     NativeQueue& queue = port_.queue_to(pe);
-    std::uint64_t held = queue.queued();
+    const std::uint64_t ahead = queue.queued();
+    const std::uint64_t bytes_ahead = queue.bytes_queued();
     enqueue(queue);
     const std::uint64_t end = queue.queued();
     marks_.set(queue, end);
     port_.advance(queue);
-    if (completion == Completion::at_quiet) held = end;
+    std::uint64_t held = completion == Completion::on_return ? ahead : end;
     port_.wait_until([&] {
         while (held < end && queue.has_released(held)) ++held;
-        return held == end && queue.retired() + most_queued >= end;
+        return held == end && queue.retired() + most_queued >= ahead &&
+               queue.bytes_retired() + most_queued_bytes >= bytes_ahead;
     });
 }
 

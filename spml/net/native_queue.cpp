@@ -58,6 +58,7 @@ void NativeQueue::transfer(Operation::Kind kind, Location remote, void* local, s
             copies = registered == 0 && kind == Operation::put && !can_be_pinned(buffer, part);
         }
         operations_.push_back({kind, at, buffer, part, {}, copies});
+        bytes_queued_ += part;
         if (kind != Operation::put) continue;
         unconfirmed_ = at;
         note_write();
@@ -96,6 +97,7 @@ std::uint64_t NativeQueue::complete(std::uint64_t position) {
         Operation& read = operations_.emplace_back(Operation{Operation::get, *written, nullptr, 1});
         read.local = &read.discarded;
         read.goes_last = true;
+        bytes_queued_ += read.size;
     }
     return completed_ = queued();
 }
@@ -111,15 +113,15 @@ bool NativeQueue::advance() {
     const std::uint64_t before = 2 * retired_ + in_window_;
     while (!operations_.empty()) {
         while (in_window_ < std::min(operations_.size(), operations_in_window) &&
-               bytes_in_window_ < window) {
+               bytes_started_ < bytes_retired_ + window) {
             Operation& next = operations_[in_window_++];
-            bytes_in_window_ += next.size;
+            bytes_started_ += next.size;
             if (!next.goes_last) start(next);
         }
         Operation& first = operations_.front();
         if (!first.started) start(first);
         if (first.pending.count > 0) break;
-        bytes_in_window_ -= first.size;
+        bytes_retired_ += first.size;
         --in_window_;
         ++retired_;
         operations_.pop_front();

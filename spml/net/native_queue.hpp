@@ -18,6 +18,9 @@ public:
     Stream& stream() const { return stream_; }
     std::uint64_t queued() const { return retired_ + operations_.size(); }
     std::uint64_t retired() const { return retired_; }
+    // These two count the bytes of transfers.
+    std::uint64_t bytes_queued() const { return bytes_queued_; }
+    std::uint64_t bytes_retired() const { return bytes_retired_; }
     bool idle() const { return operations_.empty() && unflushed_ == 0; }
 
     void put(Location dest, const void* source, std::size_t size);
@@ -72,7 +75,9 @@ private:
     std::deque<Operation> operations_;  // A link reads an operation's fields until it finishes.
     std::uint64_t retired_ = 0;
     std::size_t in_window_ = 0;  // The operations at the front that have had their turn to start.
-    std::size_t bytes_in_window_ = 0;
+    std::uint64_t bytes_queued_ = 0;
+    std::uint64_t bytes_started_ = 0;
+    std::uint64_t bytes_retired_ = 0;
     unsigned unflushed_ = 0;
     std::optional<Location> unconfirmed_;  // The last write, until it is sure to show.
     std::uint64_t completed_ = 0;

@@ -46,8 +46,13 @@ PackedChannel::PackedChannel(std::shared_ptr<Port> port, ChannelUse use)
 void PackedChannel::put(Target dest, const void* source, std::size_t size, Completion completion) {
     const std::lock_guard lock(port_);
     Stream& stream = streams_.to(dest.pe);
-    append_put(stream, dest.location, source, size);
-    finish_write(stream, size > outbox_.copy_limit() && completion == Completion::on_return);
+    const bool large = size > outbox_.copy_limit();
+    if (large) {
+        append_bulk(stream, dest.location, source, size);
+    } else {
+        append_copy(stream, dest.location, source, size);
+    }
+    finish_write(stream, large && completion == Completion::on_return);
 }
 
 void PackedChannel::put_signal(Target dest, const void* source, std::size_t size, Signals signals,
@@ -58,7 +63,7 @@ void PackedChannel::put_signal(Target dest, const void* source, std::size_t size
     if (size > 0 && !large) {
         append_to_run(stream, dest.location, source, size, signals);
     } else {
-        if (large) append_put(stream, dest.location, source, size);
+        if (large) append_bulk(stream, dest.location, source, size);
         std::byte* at = append(stream, signals.size() * atomic_record_size);
         for (const auto& [word, update] : signals) {
             at = write_atomic(at, RecordKind::atomic, word, update);
@@ -101,7 +106,7 @@ void PackedChannel::put_strided(Target dest, const void* source, const Strided& 
         const auto* from = static_cast<const std::byte*>(source) + index * shape.source_stride;
         const Location to = dest.location + index * shape.dest_stride;
         if (per_record == 0) {
-            append_put(stream, to, from, shape.block);
+            append_bulk(stream, to, from, shape.block);
             continue;
         }
         const std::size_t count = std::min(per_record, shape.count - done);
@@ -200,22 +205,29 @@ void PackedChannel::make_room(Stream& stream) {
         [&] { return stream.acknowledged + window > written && outbox_.admits(turn); });
 }
 
-inline void PackedChannel::append_put(Stream& stream, Location dest, const void* source,
-                                      std::size_t size) {
+[[gnu::always_inline]] inline void PackedChannel::append_copy(Stream& stream, Location dest,
+                                                              const void* source,
+                                                              std::size_t size) {
+    std::byte* at = append(stream, sizeof(Record) + size);
+    shm::copy(write(at, record_of(RecordKind::put, dest, size)), source, size);
+}
+
+void PackedChannel::append_bulk(Stream& stream, Location dest, const void* source,
+                                std::size_t size) {
     for (std::size_t done = 0; done < size; done += bulk_piece_) {
         const std::size_t piece = std::min(bulk_piece_, size - done);
         const std::byte* from = static_cast<const std::byte*>(source) + done;
-        const Record record = record_of(RecordKind::put, dest + done, piece);
-        if (std::min(size, bulk_piece_) <= outbox_.copy_limit()) [[likely]] {
-            shm::copy(write(append(stream, sizeof record + piece), record), from, piece);
+        if (bulk_piece_ <= outbox_.copy_limit()) {
+            append_copy(stream, dest + done, from, piece);
             continue;
         }
         // There is room for the signal that may follow, so that the two share a packet.
         if (has_attachment(stream) ||
-            !outbox_.has_room(stream, sizeof record + atomic_record_size)) {
+            !outbox_.has_room(stream, sizeof(Record) + atomic_record_size)) {
             make_room(stream);
         }
-        write(outbox_.append(stream, sizeof record), record);
+        write(outbox_.append(stream, sizeof(Record)),
+              record_of(RecordKind::put, dest + done, piece));
         outbox_.attach(stream, {from, piece});
     }
 }
@@ -266,7 +278,8 @@ std::byte* PackedChannel::append_request(Stream& stream, std::size_t size,
     return record;
 }
 
-inline void PackedChannel::finish_write(Stream& stream, bool awaits_source, bool send_now) {
+[[gnu::always_inline]] inline void PackedChannel::finish_write(Stream& stream, bool awaits_source,
+                                                               bool send_now) {
     const std::uint64_t position = stream.last_write = stream.written;
     marks_.set(stream, position);
     const bool answer_now =

@@ -38,7 +38,8 @@ public:
 private:
     std::byte* append(Stream& stream, std::size_t size);
     void make_room(Stream& stream);
-    void append_put(Stream& stream, Location dest, const void* source, std::size_t size);
+    void append_copy(Stream& stream, Location dest, const void* source, std::size_t size);
+    void append_bulk(Stream& stream, Location dest, const void* source, std::size_t size);
 
     void append_to_run(Stream& stream, Location dest, const void* source, std::size_t size,
                        Signals signals);
