@@ -41,7 +41,7 @@ core::Awaited polling_by(std::string_view who) {
 Messages::Messages(Job& job, const int& thread_level)
     : job_(job),
       thread_level_(thread_level),
-      rings_(job.self, allocate_memory(job)),
+      rings_(job.self.paths, job.self.n_pes, allocate_memory(job)),
       everyone_(job.self, job.world().members(), {coll::messages_slot},
                 [this](FunctionRef<bool()> done) {
                     Lock lock = enter();

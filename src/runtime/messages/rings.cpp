@@ -26,22 +26,21 @@ std::size_t Rings::memory_size(int n_pes) {
     return counters_size(n_pes) + 2 * n_pes * (ring_capacity(n_pes) + largest_frame);
 }
 
-Rings::Rings(const core::Self& self, spml::Location memory)
-    : my_pe_(self.my_pe),
-      n_pes_(self.n_pes),
+Rings::Rings(const spml::Paths& paths, int n_pes, spml::Location memory)
+    : my_pe_(paths.segments->my_pe()),
+      n_pes_(n_pes),
       capacity_(ring_capacity(n_pes_)),
-      heap_(self.segments.of(memory).start),
+      heap_(paths.segments->of(memory).start),
       doorbell_(memory),
       written_(doorbell_ + cache_line),
       freed_(written_ + n_pes_ * cache_line),
       rings_(memory + counters_size(n_pes_)),
       // A packed channel's atomics are the target CPU's, whatever performs the program's.
-      route_({&self.segments, self.paths.rma, self.paths.rma, self.paths.transport},
-             spml::ChannelUse::ordered),
+      route_({paths.segments, paths.rma, paths.rma, paths.transport}, spml::ChannelUse::ordered),
       positions_(2 * n_pes_) {
     route_.batch(1);
     for (int pe = 0; pe < n_pes_; ++pe) {
-        if (self.paths.is_neighbour(pe)) neighbours_.push_back({pe});
+        if (paths.is_neighbour(pe)) neighbours_.push_back({pe});
     }
 }
 

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "base/cpu.hpp"
-#include "core/self.hpp"
+#include "spml/route.hpp"
 
 namespace isomer::runtime {
 
@@ -28,7 +28,7 @@ public:
     static std::size_t memory_size(int n_pes);
     static std::size_t counters_size(int n_pes);
 
-    Rings(const core::Self& self, spml::Location memory);
+    Rings(const spml::Paths& paths, int n_pes, spml::Location memory);
 
     // Its writes to a PE arrive before any frame that is written after a fence.
     spml::Route& route() { return route_; }

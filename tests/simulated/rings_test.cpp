@@ -1,0 +1,42 @@
+#include "runtime/messages/rings.hpp"
+
+#include "tests/simulated/job.hpp"
+#include "tests/unit/catch.hpp"
+
+namespace isomer::simulated {
+
+TEST_CASE("PEs that share a doorbell's bit are both heard, in order") {
+    using runtime::Lane;
+    using runtime::Rings;
+    constexpr int n_pes = 600;
+    constexpr std::uint64_t frames = 3000;  // Several times what a ring holds.
+    const std::vector<int> pes = {0, 1, 513};
+    Job job({}, GENERATE(Mode::packed, Mode::native), pes, n_pes);
+    REQUIRE(job.grow(Rings::memory_size(n_pes)) == 3);
+    std::map<int, Rings> rings;
+    for (const int pe : pes) rings.try_emplace(pe, job.paths(pe), n_pes, job.at(pe, 0).location);
+
+    std::map<int, std::uint64_t> written = {{1, 0}, {513, 0}};
+    std::map<int, std::uint64_t> read;
+    spin_until([&] {
+        for (auto& [pe, count] : written) {
+            for (; count < frames && rings.at(pe).has_room(0, Lane::requests, 8); ++count) {
+                const std::uint64_t content = count + pe;
+                rings.at(pe).write(0, Lane::requests, 8,
+                                   [&](std::byte* frame) { std::memcpy(frame, &content, 8); });
+            }
+        }
+        rings.at(0).for_each_active_pe([&](int pe) {
+            rings.at(0).read(pe, Lane::requests, [&](std::byte* frame) {
+                REQUIRE(*reinterpret_cast<std::uint64_t*>(frame) == read[pe]++ + pe);
+                return sizeof(std::uint64_t);
+            });
+            return true;
+        });
+        return read[1] == frames && read[513] == frames;
+    });
+    CHECK(read.size() == 2);
+    for (auto& [pe, ring] : rings) ring.route().quiet();
+}
+
+}  // namespace isomer::simulated
