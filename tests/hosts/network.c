@@ -83,6 +83,35 @@ static void connect_late(void) {
     printf("%d\n", descriptor_count() - before);
 }
 
+// Prints the most descriptors that this PE had open, with every context talking to every PE.
+static void many_contexts(void) {
+    enum { count = 40 };
+    static long counter;
+    shmem_ctx_t contexts[count];
+    for (int i = 0; i < count; i++) {
+        if (shmem_ctx_create(SHMEM_CTX_PRIVATE, &contexts[i]) != 0) shmem_global_exit(3);
+        for (int pe = 0; pe < shmem_n_pes(); pe++)
+            shmem_ctx_long_atomic_inc(contexts[i], &counter, pe);
+        shmem_ctx_quiet(contexts[i]);
+    }
+    shmem_barrier_all();
+    if (counter != (long)count * shmem_n_pes()) shmem_global_exit(4);
+    printf("%d\n", descriptor_count());
+}
+
+// PE 1 asks for more than PE 0 can send, until PE 0 has got its own puts through.
+static void puts_against_gets(void) {
+    static char block[1 << 20], copy[1 << 20];
+    while (shmem_my_pe() == 1 && !shmem_long_test(&flag, SHMEM_CMP_EQ, 1)) {
+        shmem_getmem_nbi(copy, block, sizeof block, 0);
+    }
+    if (shmem_my_pe() != 0) return;
+    usleep(100000);
+    for (int i = 0; i < 10; i++) shmem_putmem(block, copy, sizeof block, 1);
+    shmem_fence();
+    shmem_long_p(&flag, 1, 1);
+}
+
 int main(int argc, char** argv) {
 #define SCENARIO(name) \
     if (argc > 1 && strcmp(argv[1], #name) == 0) name()
@@ -93,6 +122,8 @@ int main(int argc, char** argv) {
     SCENARIO(flood);
     SCENARIO(idle);
     SCENARIO(connect_late);
+    SCENARIO(many_contexts);
+    SCENARIO(puts_against_gets);
     shmem_finalize();
     return 0;
 }

@@ -10,10 +10,10 @@ TESTBED = Path(__file__).resolve().parent / "testbed"
 PROGRAM = sys.argv.pop(1)
 
 
-def launch(scenario, hosts=2, each=1, **settings):
+def launch(scenario, hosts=2, each=1, under=(), **settings):
     names = ",".join(f"host{host + 1}:{each}" for host in range(hosts))
-    return run(TESTBED, hosts, OSHRUN, "--host", names, os.path.abspath(PROGRAM), scenario,
-               env=settings)
+    return run(TESTBED, hosts, OSHRUN, "--host", names, *under, os.path.abspath(PROGRAM),
+               scenario, env=settings)
 
 
 class Network(TestCase):
@@ -40,6 +40,14 @@ class Network(TestCase):
     def test_the_progress_thread_sleeps_when_idle(self):
         for wake_ups in self.numbers(launch("idle"), 2):
             self.assertLess(wake_ups, 100)
+
+    def test_private_contexts_share_ports_rather_than_use_up_descriptors(self):
+        for limit, most in (1024, 300), (80, 80):
+            result = launch("many_contexts", hosts=4, under=["prlimit", f"--nofile={limit}"])
+            self.assertLess(max(self.numbers(result, 4)), most)
+
+    def test_a_stream_of_gets_does_not_starve_its_targets_puts(self):
+        self.numbers(launch("puts_against_gets", hosts=1, each=2, SHMEM_SHORTCUT="off"), 0)
 
     def test_peers_are_connected_on_first_use(self):
         # Starting up connects PE 0 to two of the six PEs on other hosts.
