@@ -1,6 +1,7 @@
 starts_first = 1  # The priority of long tests, which would otherwise be left running alone.
 
 subdir('unit')
+subdir('simulated')
 subdir('launcher')
 subdir('hosts')
 subdir('conformance')
@@ -10,8 +11,9 @@ subdir('shake')
 subdir('profile')
 subdir('bench')
 subdir('messages')
-if get_option('b_sanitize') == 'none'  # Its programs are built with plain flags.
+if get_option('b_sanitize') == 'none'  # These need programs built with plain flags.
   subdir('ecosystem')
+  subdir('rdma')
 endif
 if libfabric.found()
   subdir('ofi')
