@@ -72,9 +72,9 @@ Directory::Piece Directory::piece_at(int pe, Location location) {
     const Segment& segment = segments_.of(location);
     const auto found = key_at(segment, location.offset());
     const std::size_t begin = found == segment.keys.begin() ? 0 : std::prev(found)->end;
-    const Segment::Key key = *found;
+    auto [end, exchange, field] = *found;
     lock.unlock();
-    return {begin, key.end, field_of(pe, key.exchange, key.field)};
+    return {begin, end, field_of(pe, exchange, field)};
 }
 
 std::size_t Directory::within_one_piece(const void* address, std::size_t size) {

@@ -37,16 +37,15 @@ bool has_attachment(const Stream& stream) {
 PackedChannel::PackedChannel(std::shared_ptr<Port> port, ChannelUse use)
     : share_(std::move(port)),
       port_(*share_),
-      streams_(port_.streams()),
-      outbox_(streams_.outbox()),
+
       use_(use),
-      bulk_piece_(port_.surroundings().link.traits().pins_pages ? outbox_.copy_limit()
+      bulk_piece_(port_.surroundings().link.traits().pins_pages ? outbox().copy_limit()
                                                                 : largest_attachment) {}
 
 void PackedChannel::put(Target dest, const void* source, std::size_t size, Completion completion) {
     const std::lock_guard lock(port_);
-    Stream& stream = streams_.to(dest.pe);
-    const bool large = size > outbox_.copy_limit();
+    Stream& stream = streams().to(dest.pe);
+    const bool large = size > outbox().copy_limit();
     if (large) {
         append_bulk(stream, dest.location, source, size);
     } else {
@@ -58,8 +57,8 @@ void PackedChannel::put(Target dest, const void* source, std::size_t size, Compl
 void PackedChannel::put_signal(Target dest, const void* source, std::size_t size, Signals signals,
                                Completion completion) {
     const std::lock_guard lock(port_);
-    Stream& stream = streams_.to(dest.pe);
-    const bool large = size > outbox_.copy_limit();
+    Stream& stream = streams().to(dest.pe);
+    const bool large = size > outbox().copy_limit();
     if (size > 0 && !large) {
         append_to_run(stream, dest.location, source, size, signals);
     } else {
@@ -75,7 +74,7 @@ void PackedChannel::put_signal(Target dest, const void* source, std::size_t size
 void PackedChannel::atomic(Target dest, const Atomic& atomic, void* fetched,
                            Completion completion) {
     const std::lock_guard lock(port_);
-    Stream& stream = streams_.to(dest.pe);
+    Stream& stream = streams().to(dest.pe);
     const bool compares = atomic.op == AtomicOp::compare_swap;
     const bool fetches = fetched != nullptr;
     const std::size_t size = atomic_record_size + (compares ? sizeof atomic.comparand : 0);
@@ -91,15 +90,15 @@ void PackedChannel::atomic(Target dest, const Atomic& atomic, void* fetched,
 
 void PackedChannel::get(void* dest, Target source, std::size_t size, Completion completion) {
     const std::lock_guard lock(port_);
-    Stream& stream = streams_.to(source.pe);
+    Stream& stream = streams().to(source.pe);
     append_get(stream, dest, source.location, size);
     finish_request(stream, completion);
 }
 
 void PackedChannel::put_strided(Target dest, const void* source, const Strided& shape) {
     const std::lock_guard lock(port_);
-    Stream& stream = streams_.to(dest.pe);
-    const std::size_t per_record = outbox_.copy_limit() / shape.block;
+    Stream& stream = streams().to(dest.pe);
+    const std::size_t per_record = outbox().copy_limit() / shape.block;
     const auto dense = static_cast<std::ptrdiff_t>(shape.block);
     for (std::size_t done = 0; done < shape.count; done += std::max<std::size_t>(per_record, 1)) {
         const auto index = static_cast<std::ptrdiff_t>(done);
@@ -120,8 +119,8 @@ void PackedChannel::put_strided(Target dest, const void* source, const Strided& 
 
 void PackedChannel::get_strided(void* dest, Target source, const Strided& shape) {
     const std::lock_guard lock(port_);
-    Stream& stream = streams_.to(source.pe);
-    const std::size_t per_record = outbox_.copy_limit() / shape.block;
+    Stream& stream = streams().to(source.pe);
+    const std::size_t per_record = outbox().copy_limit() / shape.block;
     const auto dense = static_cast<std::ptrdiff_t>(shape.block);
     for (std::size_t done = 0; done < shape.count; done += std::max<std::size_t>(per_record, 1)) {
         const auto index = static_cast<std::ptrdiff_t>(done);
@@ -151,7 +150,7 @@ void PackedChannel::quiet(Scope scope) {
     });
     if (scope.kind == Scope::sources) {
         for (const auto& mark : marks) {
-            port_.wait_until([&] { return !outbox_.borrows(*mark.first, mark.second); });
+            port_.wait_until([&] { return !outbox().borrows(*mark.first, mark.second); });
         }
         return;
     }
@@ -159,9 +158,9 @@ void PackedChannel::quiet(Scope scope) {
         if (stream->acknowledged < position) {
             stream->quiet_expected = position == stream->last_write;
         }
-        outbox_.request_answer(*stream, position);
+        outbox().request_answer(*stream, position);
     }
-    streams_.transmit();
+    streams().transmit();
     for (const auto& mark : marks) {
         port_.wait_until([&] { return mark.first->acknowledged >= mark.second; });
         marks_.forget(mark);
@@ -171,7 +170,7 @@ void PackedChannel::quiet(Scope scope) {
 void PackedChannel::batch(int change) {
     const std::lock_guard lock(port_);
     batches_ += change;
-    if (change < 0) streams_.send_held();
+    if (change < 0) streams().send_held();
 }
 
 bool PackedChannel::has_unfinished() {
@@ -185,24 +184,24 @@ void PackedChannel::adopt(Stream& stream, std::uint64_t position) {
 
 // The caller fills the space before it waits for anything, as waiting may send the packet.
 inline std::byte* PackedChannel::append(Stream& stream, std::size_t size) {
-    if (!outbox_.has_room(stream, size)) [[unlikely]] {
+    if (!outbox().has_room(stream, size)) [[unlikely]] {
         make_room(stream);
     }
-    return outbox_.append(stream, size);
+    return outbox().append(stream, size);
 }
 
 // It waits only for what is ahead of it now: replies and other threads may go on adding.
 void PackedChannel::make_room(Stream& stream) {
     if (stream.open) {
-        outbox_.seal(stream);
+        outbox().seal(stream);
         stream.burst = packets_before_holding;
-        streams_.transmit();
+        streams().transmit();
         port_.progress();  // A PE that only ever sends must still serve its peers.
     }
     const std::uint64_t written = stream.written;
-    const std::uint64_t turn = outbox_.take_turn();
+    const std::uint64_t turn = outbox().take_turn();
     port_.wait_until(
-        [&] { return stream.acknowledged + window > written && outbox_.admits(turn); });
+        [&] { return stream.acknowledged + window > written && outbox().admits(turn); });
 }
 
 [[gnu::always_inline]] inline void PackedChannel::append_copy(Stream& stream, Location dest,
@@ -217,18 +216,18 @@ void PackedChannel::append_bulk(Stream& stream, Location dest, const void* sourc
     for (std::size_t done = 0; done < size; done += bulk_piece_) {
         const std::size_t piece = std::min(bulk_piece_, size - done);
         const std::byte* from = static_cast<const std::byte*>(source) + done;
-        if (bulk_piece_ <= outbox_.copy_limit()) {
+        if (bulk_piece_ <= outbox().copy_limit()) {
             append_copy(stream, dest + done, from, piece);
             continue;
         }
         // There is room for the signal that may follow, so that the two share a packet.
         if (has_attachment(stream) ||
-            !outbox_.has_room(stream, sizeof(Record) + atomic_record_size)) {
+            !outbox().has_room(stream, sizeof(Record) + atomic_record_size)) {
             make_room(stream);
         }
-        write(outbox_.append(stream, sizeof(Record)),
+        write(outbox().append(stream, sizeof(Record)),
               record_of(RecordKind::put, dest + done, piece));
-        outbox_.attach(stream, {from, piece});
+        outbox().attach(stream, {from, piece});
     }
 }
 
@@ -236,8 +235,8 @@ void PackedChannel::append_bulk(Stream& stream, Location dest, const void* sourc
 // last one's signals.
 inline void PackedChannel::append_to_run(Stream& stream, Location dest, const void* source,
                                          std::size_t size, Signals signals) {
-    if (outbox_.has_room(stream, size) && continues_run(*stream.open, dest, signals)) {
-        outbox_.append(stream, size);
+    if (outbox().has_room(stream, size) && continues_run(*stream.open, dest, signals)) {
+        outbox().append(stream, size);
     } else {
         const std::byte* start =
             append(stream, sizeof(Record) + size + signals.size() * atomic_record_size);
@@ -285,7 +284,7 @@ std::byte* PackedChannel::append_request(Stream& stream, std::size_t size,
     const bool answer_now =
         use_ != ChannelUse::urgent && std::exchange(stream.quiet_expected, false);
     dispatch(stream, send_now || has_attachment(stream), answer_now);
-    if (awaits_source) port_.wait_until([&] { return !outbox_.borrows(stream, position); });
+    if (awaits_source) port_.wait_until([&] { return !outbox().borrows(stream, position); });
 }
 
 void PackedChannel::finish_request(Stream& stream, Completion completion) {
@@ -302,8 +301,8 @@ inline void PackedChannel::dispatch(Stream& stream, bool send_now, bool answer_n
         return;
     }
     ++stream.burst;
-    outbox_.seal(stream, answer_now);
-    streams_.transmit();
+    outbox().seal(stream, answer_now);
+    streams().transmit();
 }
 
 }  // namespace isomer::spml::net

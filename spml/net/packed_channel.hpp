@@ -36,6 +36,9 @@ public:
     static inline thread_local Port* holding_port = nullptr;
 
 private:
+    Streams& streams() { return port_.streams(); }
+    Outbox& outbox() { return streams().outbox(); }
+
     std::byte* append(Stream& stream, std::size_t size);
     void make_room(Stream& stream);
     void append_copy(Stream& stream, Location dest, const void* source, std::size_t size);
@@ -51,8 +54,7 @@ private:
 
     std::shared_ptr<Port> share_;  // Counts the port's users.
     Port& port_;
-    Streams& streams_;
-    Outbox& outbox_;
+
     ChannelUse use_;
     std::size_t bulk_piece_;
     std::atomic<int> batches_ = 0;

@@ -59,7 +59,11 @@ Port::Attention Port::tend(Vigil::Waking waking) {
     }
 
     const Clock::time_point now = Clock::now();
-    const bool visited = std::exchange(visits_when_tended_, visits_) != visits_;
+    const std::uint64_t visits = visits_ - std::exchange(visits_when_tended_, visits_);
+    const bool visited = visits > 0;
+    // One that streams is present even if a thread such as this has just kept it off its CPU.
+    const bool present =
+        now - last_seen_ < vigil_.shortest_absence() || visits * 250ns > now - tended_at_;
     if (now >= next_acknowledgements_) {
         streams_.inbox().acknowledge(Inbox::Owed::overdue);
         next_acknowledgements_ = now + 10ms;
@@ -71,19 +75,20 @@ Port::Attention Port::tend(Vigil::Waking waking) {
     const std::uint64_t received = streams_.packets_received();
     const bool busy = progress();
 
-    Vigil::Findings found = {.present = now - last_seen_ < 25us,
+    Vigil::Findings found = {.present = present,
                              .stirred = visited || busy,
                              .served = streams_.packets_received() != received,
                              .unfinished = !streams_.outbox().idle() || !busy_queues_.empty(),
                              .owing = streams_.inbox().owes()};
     const bool listens = vigil_.listens_after(found, waking);
     Attention attention{};
-    if (listens && !busy) {
+    if (listens && (present || !busy)) {
         attention.descriptor = streams_.worker().arm();
         found.unfinished |= attention.descriptor < 0;
     }
     attention.nap = vigil_.nap_after(found);
-    if (listens && busy) attention.nap = {};
+    if (!present && busy) attention.nap = {};
+    tended_at_ = now;
     parked_ = !found.present && attention.nap > 500us;
     return attention;
 }

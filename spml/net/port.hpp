@@ -80,7 +80,7 @@ public:
 private:
     void note_visit() {
         // Reading the clock at every visit would slow a stream of small puts.
-        if (++visits_ % 64 == 0) last_seen_ = Clock::now();
+        if (++visits_ % 128 == 0) last_seen_ = Clock::now();
         if (std::exchange(parked_, false)) [[unlikely]] {
             alarm_.ring();
         }
@@ -92,6 +92,7 @@ private:
     std::uint64_t visits_ = 0;
     std::uint64_t visits_when_tended_ = 0;
     Clock::time_point last_seen_;  // When the program was last known to be in the library.
+    Clock::time_point tended_at_;
     Clock::time_point next_acknowledgements_;
     bool parked_ = false;  // The progress thread will not be round soon.
     Vigil vigil_;

@@ -24,13 +24,19 @@ public:
     };
     enum class Waking { otherwise, by_descriptor, by_time };
 
+    // A program that was seen more recently than this is present. It takes a longer absence to
+    // start listening than to go on.
+    Clock::duration shortest_absence() const {
+        return std::chrono::microseconds(eagerness_ > 0 ? 25 : 200);
+    }
+
     // Takes a look's findings, and says whether to listen on the link's descriptor.
     bool listens_after(const Findings& found, Waking waking) {
         if (found.served && !found.present) {
             eagerness_ = eager_looks;
             if (waking == Waking::by_descriptor) missed_events_ = 0;
             if (waking == Waking::by_time) missed_events_ = std::min(missed_events_ + 1, deaf);
-        } else if (found.present && eagerness_ > 0) {
+        } else if (found.present && !found.served && eagerness_ > 0) {
             --eagerness_;
         }
         return !found.present || eagerness_ > 0;

@@ -50,7 +50,7 @@ struct Job::Pe {
     std::unique_ptr<spml::Transport> network;
 };
 
-Job::Job(const Conduct& conduct, Mode mode, std::vector<int> pes, int n_pes,
+Job::Job(const Conduct& conduct, Mode mode, const std::vector<int>& pes, int n_pes,
          std::chrono::milliseconds link_timeout)
     : wires_(conduct), everyone_(std::ssize(pes)) {
     Settings settings;

@@ -19,7 +19,7 @@ public:
     static constexpr std::size_t reserve = 64 * MiB;
 
     // Each of `pes` gets a heap of its own, added to its table once the network is up.
-    Job(const Conduct& conduct, Mode mode, std::vector<int> pes = {0, 1}, int n_pes = 2,
+    Job(const Conduct& conduct, Mode mode, const std::vector<int>& pes = {0, 1}, int n_pes = 2,
         std::chrono::milliseconds link_timeout = {});
     Job(const Job&) = delete;
     Job& operator=(const Job&) = delete;

@@ -176,7 +176,7 @@ private:
 class RemoteSegment final : public spml::RemoteSegment {
 public:
     RemoteSegment(Endpoint& endpoint, std::string_view key) : endpoint_(endpoint) {
-        std::memcpy(&memory_, key.data(), sizeof memory_);
+        std::memcpy(&memory_, key.data(), sizeof(Bytes));
     }
 
     void put(std::size_t offset, const void* source, std::size_t size, Pending& pending) override {
@@ -236,7 +236,7 @@ class Registration final : public spml::Registration {
 public:
     Registration(Wires& wires, int pe, Bytes memory)
         : wires_(wires), entry_(wires.pinned.insert(wires.pinned.end(), {pe, memory})) {
-        key.assign(reinterpret_cast<const char*>(&memory), sizeof memory);
+        key.assign(reinterpret_cast<const char*>(&memory), sizeof(Bytes));
     }
     ~Registration() override {
         const std::lock_guard lock(wires_.mutex);
