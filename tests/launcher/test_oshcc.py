@@ -36,6 +36,14 @@ class Wrapper(TestCase):
         self.assertEqual(self.shown("-showme:link"),
                          [f"-L{folder}", f"-Wl,-rpath,{folder}", "-lisomer", "-lm"])
 
+    def test_nvcc_gets_no_wl(self):
+        flags = self.shown("--showme:link", wrapper=OSHCXX, env={"ISOMER_CXX": "ccache /a/nvcc"})
+        self.assertEqual(flags[1:5], ["-Xlinker", "-rpath", "-Xlinker", flags[0][2:]])
+
+    def test_a_static_link_is_explained(self):
+        self.assert_one_message(run(OSHCC, "-static", "a.c"), 1, "-static", "shared library")
+        self.assertIn("-static", self.passed("-static", "-c", "a.c"))
+
     def test_link_flags_only_when_linking(self):
         linking = ["a.c", "a.o -o a", "-shared a.o", "-x c -", "-v a.c", "-MD -MF a.d a.c",
                    "@objects", "-lmain", "a.h a.c"]

@@ -35,12 +35,25 @@ Words prefixed(std::string_view prefix, Words words) {
 }
 
 // libm is for programs, such as the specification's examples, whose builds expect oshcc to add it.
-Words link_flags(const Layout& layout) {
+Words link_flags(const Layout& layout, const Words& compiler) {
     const std::string& folder = layout.library_folder;
-    if (folder.find(',') != std::string::npos) {  // -Wl would split it.
+    const bool by_nvcc = std::ranges::any_of(
+        compiler, [](const std::filesystem::path& word) { return word.filename() == "nvcc"; });
+    if (by_nvcc ||
+        folder.find(',') != std::string::npos) {  // It lacks -Wl, which splits at commas.
         return {"-L" + folder, "-Xlinker", "-rpath", "-Xlinker", folder, "-lisomer", "-lm"};
     }
     return {"-L" + folder, "-Wl,-rpath," + folder, "-lisomer", "-lm"};
+}
+
+void refuse_static_link(const Words& arguments) {
+    for (const std::string& word : arguments) {
+        if (word != "-static" && word != "--static" && word != "-static-pie") continue;
+        fail(
+            "{} is not possible, because Isomer is a shared library that loads its transports: "
+            "leave it out, or put other libraries between -Wl,-Bstatic and -Wl,-Bdynamic",
+            word);
+    }
 }
 
 // Removes the request to show rather than run, and gives its topic: empty for the whole command.
@@ -59,7 +72,7 @@ std::optional<std::string> take_show_request(Words& arguments) {
 
 Words describe(const std::string& topic, const Words& compiler, const Layout& layout) {
     if (topic == "compile") return prefixed("-I", layout.include_folders);
-    if (topic == "link") return link_flags(layout);
+    if (topic == "link") return link_flags(layout, compiler);
     if (topic == "command") return compiler;
     if (topic == "incdirs") return layout.include_folders;
     if (topic == "libdirs") return {layout.library_folder};
@@ -97,7 +110,9 @@ int wrap_compiler(const Language& language, int argc, char** argv) try {
     Words command = compiler;
     append(command, prefixed("-I", layout.include_folders));
     append(command, arguments);
-    if (will_link(arguments) || (topic && arguments.empty())) append(command, link_flags(layout));
+    if (will_link(arguments)) refuse_static_link(arguments);
+    if (will_link(arguments) || (topic && arguments.empty()))
+        append(command, link_flags(layout, compiler));
 
     if (!topic) become(command, language, self);
     print_output(shell_line(topic->empty() ? command : describe(*topic, compiler, layout)) + "\n");
