@@ -16,14 +16,16 @@ _isomer_settings() {
 _isomer_oshrun() {
     local cur prev i
     _init_completion || return
-    local valued='-n -np --np -x --bind-to --timeout --profile -H --host --hosts --hostfile
-        --machinefile --map-by --launcher --launcher-arg'
+    local valued='-n -np --np -N --npernode --ppn --perhost --ntasks-per-node -x --wdir --wd
+        --bind-to --map-by --stdin --output-filename --timeout --profile --gdb -H --host --hosts
+        --hostfile --machinefile --rankfile --rf --launcher --launcher-arg --mca --gmca --omca'
     local flags='--report-bindings --tag-output --check --shake --dry-run --oversubscribe
         --allow-run-as-root -h --help -V --version'
 
     # From the program on, the words are the program's. Bash splits words at = and :.
     for ((i = 1; i < COMP_CWORD; i++)); do
         prev=${COMP_WORDS[i - 1]/#--/-}
+        [[ $prev == -*mca ]] && ((++i)) && continue  # It takes two words.
         if [[ ${COMP_WORDS[i]} != [-=:]* && $prev != [=:] &&
             " ${valued//--/-} " != *[[:space:]]"$prev"[[:space:]]* ]]; then
             _command_offset "$i"
@@ -36,18 +38,19 @@ _isomer_oshrun() {
     [[ $cur == --*=* ]] && prev=${cur%%=*} cur=${cur#*=}
     case ${prev/#--/-} in
         -bind-to) _isomer_offer -W 'share hwthread core numa package none' ;;
-        -map-by) _isomer_offer -W 'slot node' ;;
+        -map-by) _isomer_offer -W 'slot node hwthread core numa package' ;;
         -launcher) _isomer_offer -W 'prterun mpirun srun local' ;;
         -H | -host | -hosts) _known_hosts_real -- "$cur" ;;
-        -hostfile | -machinefile) _filedir ;;
-        -profile) _filedir -d ;;
+        -hostfile | -machinefile | -rankfile | -rf) _filedir ;;
+        -profile | -wdir | -wd | -output-filename) _filedir -d ;;
         -x)
             _isomer_offer -e -W "$(_isomer_settings "$1")"
             [[ ${COMPREPLY[*]} == *= ]] && compopt -o nospace
             ;;
-        -n | -np | -timeout | -launcher-arg) ;;
         *)
-            if [[ $cur == -* ]]; then
+            if [[ " ${valued//--/-} " == *[[:space:]]"${prev/#--/-}"[[:space:]]* ]]; then
+                return
+            elif [[ $cur == -* ]]; then
                 _isomer_offer -W "$valued $flags"
             else
                 _command_offset "$COMP_CWORD"

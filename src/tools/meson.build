@@ -1,5 +1,9 @@
+# The tools spend their time waiting, and CLI11 is slow to optimise.
+tool_options = as_one_file + ['optimization=' + (get_option('optimization') == '0' ? '0' : '1')]
+
 tools_common = declare_dependency(
   link_with: static_library('tools_common', 'common/command.cpp', 'common/layout.cpp',
+    override_options: tool_options,
     cpp_args: [
       '-DISOMER_SOURCE_ROOT="@0@"'.format(meson.project_source_root()),
       '-DISOMER_BUILD_ROOT="@0@"'.format(meson.project_build_root()),
@@ -13,25 +17,25 @@ tools_common = declare_dependency(
 cli11 = dependency('CLI11', include_type: 'system')
 
 compiler_wrapper = static_library('compiler_wrapper', 'oshcc/linking.cpp', 'oshcc/wrapper.cpp',
-  dependencies: tools_common)
+  dependencies: tools_common, override_options: tool_options)
 oshcc = executable('oshcc', 'oshcc/main_c.cpp',
   link_with: compiler_wrapper, dependencies: tools_common, install: true)
 oshcxx = executable('oshc++', 'oshcc/main_cxx.cpp',
   link_with: compiler_wrapper, dependencies: tools_common, install: true)
-foreach alias : ['oshcxx', 'oshCC']
-  install_symlink(alias, pointing_to: 'oshc++', install_dir: get_option('bindir'))
-endforeach
 
-binding = static_library('binding', 'oshrun/binding.cpp', dependencies: [tools_common, hwloc])
+binding = static_library('binding', 'oshrun/binding.cpp',
+  dependencies: [tools_common, hwloc], override_options: tool_options)
 oshrun = executable('oshrun',
-  'oshrun/allocation.cpp', 'oshrun/environment.cpp', 'oshrun/error_relay.cpp',
-  'oshrun/hand_off.cpp',
-  'oshrun/hosts.cpp', 'oshrun/launcher.cpp', 'oshrun/line_sink.cpp', 'oshrun/local_job.cpp',
-  'oshrun/main.cpp', 'oshrun/options.cpp', 'oshrun/output.cpp', 'oshrun/pmix_server.cpp',
-  'oshrun/processes.cpp', 'oshrun/referee.cpp', 'oshrun/signals.cpp', 'oshrun/translation.cpp',
+  'oshrun/allocation.cpp', 'oshrun/destination.cpp', 'oshrun/environment.cpp',
+  'oshrun/hand_off.cpp', 'oshrun/hosts.cpp', 'oshrun/launcher.cpp',
+  'oshrun/line_sink.cpp', 'oshrun/local_job.cpp', 'oshrun/main.cpp', 'oshrun/no_effect.cpp',
+  'oshrun/option_values.cpp', 'oshrun/options.cpp', 'oshrun/output.cpp', 'oshrun/placement.cpp',
+  'oshrun/pmix_server.cpp', 'oshrun/processes.cpp', 'oshrun/ranges.cpp', 'oshrun/rankfile.cpp',
+  'oshrun/referee.cpp', 'oshrun/relay.cpp', 'oshrun/signals.cpp', 'oshrun/starter.cpp',
+  'oshrun/text_file.cpp', 'oshrun/translation.cpp',
   link_with: binding,
   dependencies: [tools_common, pmix, hwloc, cli11],
-  override_options: as_one_file + ['optimization=1'],  # It only waits, and CLI11 is slow to optimise.
+  override_options: tool_options,
   install: true,
 )
 meson.override_find_program('oshrun', oshrun)
@@ -39,8 +43,20 @@ meson.override_find_program('oshrun', oshrun)
 oshinfo = executable('oshinfo', 'oshinfo/main.cpp', 'oshinfo/sections.cpp',
   link_with: binding,
   dependencies: [tools_common, public_types, spml, hwloc],
+  override_options: tool_options,
   install: true,
 )
+
+# Open MPI's other names, which would otherwise find its commands further down PATH.
+foreach command, aliases : {
+  'oshcc': ['shmemcc'],
+  'oshc++': ['oshcxx', 'oshCC', 'shmemc++', 'shmemcxx', 'shmemCC'],
+  'oshrun': ['shmemrun'],
+}
+  foreach alias : aliases
+    install_symlink(alias, pointing_to: command, install_dir: get_option('bindir'))
+  endforeach
+endforeach
 
 install_data('completion.bash',
   rename: 'oshrun', install_dir: get_option('datadir') / 'bash-completion' / 'completions')

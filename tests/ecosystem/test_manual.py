@@ -80,12 +80,13 @@ class Completion(InstallTest):
 
     def test_values(self):
         self.assertEqual(completions(OSHRUN, "-n", "2", "--bind-to", "n"), {"numa", "none"})
-        self.assertEqual(completions(OSHRUN, "-map-by", ""), {"slot", "node"})
+        self.assertEqual(completions(OSHRUN, "-map-by", "n"), {"node", "numa"})
         self.assertEqual(completions(OSHRUN, "--map-by", "=", "s"), {"slot"})
         self.assertEqual(completions(OSHRUN, "-x", "SHMEM_SY"), {"SHMEM_SYMMETRIC_SIZE="})
 
     def test_the_program_and_its_own_arguments(self):
         self.assertIn("printenv", completions(OSHRUN, "-np", "2", "--check", "printe"))
+        self.assertIn("--tag-output", completions(OSHRUN, "--mca", "btl", "self", "--t"))
         self.assertIn("--tag-output", completions(OSHRUN, "-x", "A", "=", "b", "--t"))
         self.assertNotIn("--tag-output", completions(OSHRUN, "-n", "2", "./program", "--t"))
 

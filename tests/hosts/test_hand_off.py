@@ -13,16 +13,19 @@ ENDINGS = program("endings")
 HOSTS = "host1:2,host2:1,host3:2"
 WHERE = sh("echo $PMIX_RANK $(hostname)")
 LAUNCHER = os.environ.get("TEST_LAUNCHER") or sys.argv.pop(1)
+CHOICE = os.environ.get(f"TEST_{LAUNCHER.upper()}", LAUNCHER)  # Its path, if it is not on PATH.
+
+
+def without_ssh_warning(result):
+    """PRRTE and mpirun warn when their own ssh child wins a harmless race to exec."""
+    result.stderr = re.sub(r".* plm:[rs]sh: Warning: setpgid.*\n", "", result.stderr)
+    return result
 
 
 class HandOff(TestCase):
     def launch(self, *arguments, **options):
-        return oshrun("--launcher", LAUNCHER, *arguments, **options)
-
-    def assert_clean(self, result, lines=None):
-        # PRRTE and mpirun warn when their own ssh child wins a harmless race to exec.
-        result.stderr = re.sub(r".* plm:[rs]sh: Warning: setpgid.*\n", "", result.stderr)
-        super().assert_clean(result, lines)
+        result = oshrun("--launcher", CHOICE, *arguments, **options)
+        return without_ssh_warning(result)
 
     def assert_placed(self, result, hosts):
         self.assert_clean(result, [f"{pe} host{host}" for pe, host in enumerate(hosts)])
@@ -31,12 +34,56 @@ class HandOff(TestCase):
         self.assert_placed(self.launch("--host", HOSTS, *WHERE), "11233")
         self.assert_placed(self.launch("--host", HOSTS, "--map-by", "node", *WHERE), "12313")
 
+    def test_this_host_need_not_be_first(self):
+        self.assert_placed(self.launch("--host", "host3,localhost:2,host2", *WHERE), "3112")
+        self.assert_placed(self.launch("--host", "host2,10.77.0.1", "-N", 2, "--map-by", "node",
+                                       *WHERE), "2121")
+
+    def test_rank_file(self):
+        ranks = self.scratch() / "ranks"
+        ranks.write_text("rank 0=host3 slot=0\nrank 1=host1 slot=0:*\nrank 2=host3 slot=0\n")
+        self.assert_placed(self.launch("--rankfile", ranks, *WHERE), "313")
+
+    def test_an_allocation_needs_no_host_list(self):
+        if LAUNCHER == "srun":
+            self.assert_placed(oshrun(*WHERE), "112233")
+            self.assert_placed(oshrun("-n", 4, *WHERE), "1123")
+            self.assert_placed(oshrun("-n", 4, "--bind-to", "core", *WHERE), "1123")
+            self.assert_placed(oshrun("-N", 3, *WHERE), "111222333")
+            return
+        nodes = self.scratch() / "nodes"
+        nodes.write_text("host2\nhost2\nhost3\n")
+        self.assert_placed(self.launch(*WHERE, env={"PBS_NODEFILE": str(nodes)}), "223")
+
+    @unittest.skipUnless(LAUNCHER == "srun", "it is about Slurm")
+    def test_one_node_that_is_not_the_login_node(self):
+        """The second test host logs in to ask for the fourth, which the allocation has left."""
+        result = run("ssh", "host2", f"SLURM_CONF={os.environ['SLURM_CONF']} salloc --quiet -n 2",
+                     "--nodelist=host4", OSHRUN, "hostname")
+        self.assert_clean(result, ["host4"] * 2)
+
+    def test_several_programs_and_a_working_folder(self):
+        folder = self.scratch().resolve()
+        result = self.launch("--host", HOSTS, "--wdir", folder, "-n", 2,
+                             *sh(f"echo a $PMIX_RANK $(pwd -P); exec {ENDINGS}"), ":", "-n", 1,
+                             *sh(f"echo b $PMIX_RANK $(hostname); exec {ENDINGS}"))
+        self.assert_clean(result, [f"a 0 {folder}", f"a 1 {folder}", "b 2 host2",
+                                   *(f"PE {pe} of 3" for pe in range(3))])
+
+    def test_a_launcher_argument_may_place_the_pes(self):
+        words = ["--distribution=block"] if LAUNCHER == "srun" else ["--map-by", "node"]
+        result = self.launch("--host", "host1:2,host2:2",
+                             *(f"--launcher-arg={word}" for word in words), *WHERE)
+        self.assert_placed(result, "1122" if LAUNCHER == "srun" else "1212")
+
     def test_global_exit_gives_its_status(self):
-        # The PEs flush unfinished lines, which Slurm would hold back and drop as it kills them.
-        options = ["--launcher-arg=--unbuffered"] if LAUNCHER == "srun" else []
+        # The PEs flush unfinished lines, which these launchers would hold back and drop.
+        words = {"srun": ["--unbuffered"], "prterun": ["--output", "tag:raw"]}.get(LAUNCHER, [])
+        options = [f"--launcher-arg={word}" for word in words]
         for status in 0, 7:
             result = self.launch(*options, "--host", "host1,host2", ENDINGS, "global-exit", status)
             self.assertEqual(result.returncode, status, result.stderr)
+            self.assertNotIn("\036", result.stderr)
             for pe in 0, 1:
                 self.assertIn(f"PE {pe} of 2", result.stdout)
 
@@ -55,11 +102,13 @@ class HandOff(TestCase):
     def test_variables_and_folder_reach_every_pe(self):
         folder = self.scratch().resolve()
         odd = "a \"b\";c,'d' $e="
-        inherited = {"SHMEM_OWN": odd, "UCX_OWN": "ucx", "FI_OWN": "fi", "KEPT": "kept"}
-        show = sh('echo "$SHMEM_OWN|$UCX_OWN|$FI_OWN|$KEPT|$SET|$SHMEM_CHECK|$(pwd -P)"')
+        inherited = {"SHMEM_OWN": odd, "UCX_OWN": "ucx", "FI_OWN": "fi", "OMP_OWN": "omp",
+                     "CUDA_OWN": "cuda", "KEPT": "kept"}
+        show = sh('echo "$SHMEM_OWN|$UCX_OWN|$FI_OWN|$OMP_OWN|$CUDA_OWN|$KEPT|$SET|$SHMEM_CHECK|'
+                  '$(pwd -P)"')
         result = self.launch("--host", "host1,host3", "-x", "KEPT", "-x", f"SET={odd}", "--check",
                              *show, env=inherited, cwd=folder)
-        self.assert_clean(result, [f"{odd}|ucx|fi|kept|{odd}|on|{folder}"] * 2)
+        self.assert_clean(result, [f"{odd}|ucx|fi|omp|cuda|kept|{odd}|on|{folder}"] * 2)
 
     def test_every_host_searches_the_same_library_folders(self):
         show = sh('echo "$LD_LIBRARY_PATH" | tr : "\\n" | grep . | uniq | paste -sd:')
@@ -69,16 +118,37 @@ class HandOff(TestCase):
             self.assertEqual(here, there)
             self.assertTrue(here.endswith(inherited.get("LD_LIBRARY_PATH", "")), here)
 
-    def test_input_goes_to_pe_0_alone(self):
-        result = self.launch("--host", "host1,host2", *sh("echo $PMIX_RANK $(cat)"), input="in\n")
-        self.assert_clean(result, ["0 in", "1"])
+    def test_input_goes_to_one_pe(self):
+        for options, lines in ([], ["0 in", "1"]), (["--stdin", 1], ["0", "1 in"]):
+            result = self.launch("--host", "host1,host2", *options,
+                                 *sh("echo $PMIX_RANK $(cat)"), input="in\n")
+            self.assert_clean(result, lines)
 
-    def test_binding_and_tags(self):
-        result = self.launch("--host", "host1,host2", "--bind-to", "hwthread", "--tag-output",
-                             "--report-bindings", "nproc")
-        self.assertEqual(result.returncode, 0, result.stderr)
-        self.assertRegex(result.stdout, r"(?m)^(\[\S+,1\]<stdout>|1): ?1$")
-        self.assertRegex(result.stderr, "bound|cpu-bind")
+    def test_binding_is_as_on_one_host(self):
+        made_up = ["--report-bindings", "-x", "HWLOC_SYNTHETIC=package:2 core:4 pu:1"]
+        result = self.launch("--host", "host1:3,host2", *made_up, "--map-by", "socket:PE=2", "true")
+        self.assertCountEqual(re.findall(r"oshrun: PE (.*) runs on CPUs (.*)", result.stderr),
+                              [("0", "0-1"), ("1", "4-5"), ("2", "2-3"), ("3", "0-1")])
+        self.assert_clean(self.launch("--host", "host1,host2", "--bind-to", "hwthread", "nproc"),
+                          ["1", "1"])
+
+    def test_tags_and_files_are_as_on_one_host(self):
+        long = "0" * 5000
+        talk = sh('printf " a$PMIX_RANK"; echo e >&2; sleep 0.1; printf "b\\n\\n%05000d\\n" 0')
+        result = self.launch("--host", "host1,host2", "--tag-output", *talk)
+        self.assertCountEqual(result.stdout.splitlines(), [
+            f"[{pe}] {line}" for pe in (0, 1) for line in (f" a{pe}b", "", long)])
+        self.assertCountEqual(re.findall(r"(?m)^\[\d\] .*", result.stderr), ["[0] e", "[1] e"])
+
+        folder = self.scratch() / "output"
+        self.assert_clean(self.launch("-H", "host1,host2", "--output-filename", folder, *talk), [])
+        self.assertEqual({file.name: file.read_text() for file in folder.iterdir()},
+                         {"pe0.out": f" a0b\n\n{long}\n", "pe0.err": "e\n",
+                          "pe1.out": f" a1b\n\n{long}\n", "pe1.err": "e\n"})
+
+    def test_no_text_changes_the_status(self):
+        text = "ends the job with shmem_global_exit(0) (SHMEM_LINK_TIMEOUT sets this limit)"
+        self.assert_one_message(self.launch("-H", "host2", *sh(f"echo '{text}' >&2")), 0, text)
 
     def test_time_limit(self):
         result = self.launch("--host", "host1,host2", "--timeout", 1, "sleep", 1000)
@@ -87,7 +157,7 @@ class HandOff(TestCase):
 
     def test_ending_oshrun_ends_the_remote_pes(self):
         for end in "terminate", "kill":
-            job = self.start("--launcher", LAUNCHER, "--host", "host2,host3",
+            job = self.start("--launcher", CHOICE, "--host", "host2,host3",
                              *sh("echo $$; exec sleep 1000"))
             pids = read_lines(job, 2)  # The test hosts share their process numbers.
             getattr(job, end)()
@@ -101,8 +171,8 @@ class HandOff(TestCase):
     def test_an_openshmem_job_without_oshrun(self):
         options = ["--mpi=pmix", "-N", 3] if LAUNCHER == "srun" else [
             "--allow-run-as-root", "--host", "host1,host2,host3"]
-        self.assert_clean(run(launcher_path(), *options, "-n", 3, ENDINGS),
-                          [f"PE {pe} of 3" for pe in range(3)])
+        result = run(launcher_path(), *options, "-n", 3, ENDINGS)
+        self.assert_clean(without_ssh_warning(result), [f"PE {pe} of 3" for pe in range(3)])
 
     def test_a_pe_killed_on_another_host_ends_the_job_and_is_named(self):
         result = self.launch("--host", "host1,host2", ENDINGS, "kill")
@@ -116,16 +186,18 @@ class HandOff(TestCase):
 
 
 def launcher_path():
-    result = run(OSHRUN, "--dry-run", "--launcher", LAUNCHER, "true")
+    result = run(OSHRUN, "--dry-run", "--launcher", CHOICE, "true")
     return result.stdout.split()[0] if result.returncode == 0 else None
 
 
 def start_again_on_the_test_hosts():
-    """Debian 12 has no prterun, and Slurm is a large install: CI needs only mpirun."""
     if not launcher_path() or (LAUNCHER == "srun" and not shutil.which("slurmctld")):
         print(f"{LAUNCHER} is not installed", file=sys.stderr)
-        sys.exit(1 if LAUNCHER == "mpirun" and os.environ.get("CI") == "true" else 77)
-    beds = [HERE / "testbed", "3"] + ([HERE / "slurmbed"] if LAUNCHER == "srun" else [])
+        # CI installs them all, except that it has PRRTE only from micromamba.
+        expected = LAUNCHER != "prterun" or shutil.which("micromamba")
+        sys.exit(1 if expected and os.environ.get("CI") == "true" else 77)
+    beds = [HERE / "testbed", *(["4", HERE / "slurmbed", "--nodes=3"] if LAUNCHER == "srun"
+                                else ["3"])]
     os.execve(beds[0], [*beds, sys.executable, *sys.argv], os.environ | {"TEST_LAUNCHER": LAUNCHER})
 
 

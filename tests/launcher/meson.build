@@ -18,8 +18,8 @@ foreach name, program : launcher_programs
   launcher_depends += program
 endforeach
 
-foreach name : ['binding', 'building', 'endings', 'options', 'oshcc', 'pmix_server', 'signals',
-                'streams', 'translation']
+foreach name : ['binding', 'building', 'debugger', 'endings', 'options', 'oshcc', 'pmix_server',
+                'signals', 'streams', 'translation']
   test(name, python, args: files('test_' + name + '.py'),
     env: launcher_env, depends: launcher_depends, suite: 'launcher', timeout: 180)
 endforeach

@@ -9,8 +9,8 @@ from pathlib import Path
 
 OSHRUN = os.environ["TEST_OSHRUN"]
 TIME_LIMIT = 60
-SCRUBBED = ("SLURM_", "SHMEM_", "SMA_", "OSHMEM_", "ISOMER_", "UCX_", "FI_", "PMIX_",
-            "LD_LIBRARY_PATH")
+SCRUBBED = ("SLURM_", "PBS_", "LSB_", "FLUX_", "SHMEM_", "SMA_", "OSHMEM_", "ISOMER_", "UCX_",
+            "FI_", "PMIX_", "OMP_", "CUDA_", "LD_LIBRARY_PATH")
 if "TEST_LAUNCHER" in os.environ:  # On the test hosts, any allocation is the test's own.
     SCRUBBED = SCRUBBED[1:]
 

@@ -39,6 +39,56 @@ class Planned(TestCase):
         }.items():
             self.assertEqual(self.plan(f"-n 4 --bind-to {choice}"), expected)
 
+    def test_mappings(self):
+        for options, expected in {
+            "--map-by core": "0-1 2-3 4-5",
+            "--map-by hwthread": "0 1 2",
+            "--map-by Socket": "0-7 8-15 0-7",
+            "--map-by numa:oversubscribe": "0-3 4-7 8-11",
+            "--map-by socket --bind-to core": "0-1 8-9 2-3",
+            "--map-by socket --bind-to share": "0-3 8-15 4-7",
+            "--map-by core --bind-to hwthread": "0 2 4",
+            "--map-by core --bind-to numa": "0-3 0-3 4-7",
+            "--map-by core:PE=2": "0-3 4-7 8-11",
+            "--map-by node:pe=3 --bind-to core": "0-5 6-11 0-5",
+            "--map-by slot:PE=3 --bind-to hwthread": "0-2 3-5 6-8",
+            "--map-by socket:PE=2": "0-3 8-11 4-7",
+            "--map-by ppr:3:node:PE=2": "0-3 4-7 8-11",
+            "--map-by core:PE=2 --bind-to none": "0-15 0-15 0-15",
+        }.items():
+            self.assertEqual(self.plan(f"-n 3 {options}"), expected, options)
+        self.assertEqual(self.plan("--map-by core:PE=4"), "0-7 8-15")
+
+    def test_rank_files(self):
+        file = self.scratch() / "ranks"
+        file.write_bytes(b"\xef\xbb\xbf# PEs\r\nRank 1 = localhost Slot = 1:0-1\r\n\r\n"
+                         b"rank 0=localhost slot=0, 7\nrank 2=+n0 slot=1:*\n"
+                         b"rank 3=localhost slot=0:1;1:1")
+        self.assertEqual(self.plan(f"--rankfile {file}"), "0-1,14-15 8-11 8-15 2-3,10-11")
+        self.assertEqual(self.plan(f"-n 1 -rf {file}"), "0-1,14-15")
+
+    def test_bad_rank_files(self):
+        file = self.scratch() / "ranks"
+        good = "rank 0=localhost slot=0\n"
+        for text, options, piece in [
+            ("", "", "no line for rank 0"),
+            (good + "rank 2=a slot=0", "", "no line for rank 1"),
+            (good, "-n 2", "no line for rank 1"),
+            (good * 2, "", "line 2: rank 0 has a line already"),
+            ("rank 0=a", "", "rank PE=HOST slot=CORES"),
+            ("rank 0=a;b slot=0", "", "not a host name"),
+            ("rank 0=a slot=3-1", "", '"3-1"'),
+            ("rank 0=a slot=x:1", "", '"x:1"'),
+            ("rank 0=+n1 slot=0", "", "+n0 to +n0"),
+            ("rank 0=localhost slot=8", "", "core 8, but only 0 to 7"),
+            ("rank 0=localhost slot=2:0", "", "package 2, but only 0 to 1"),
+            (good, "--bind-to core", "leave out"),
+        ]:
+            file.write_text(text)
+            result = oshrun("--rankfile", file, *options.split(), "true",
+                            env={"HWLOC_SYNTHETIC": LARGE})
+            self.assert_one_message(result, 2, piece)
+
     def test_a_host_that_shows_no_cores_or_packages(self):
         self.assertEqual(self.plan("-n 2 --bind-to core", "pu:2"), "0 1")
         self.assertEqual(self.plan("-n 2 --bind-to package", "pu:2"), "0-1 0-1")

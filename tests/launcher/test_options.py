@@ -19,6 +19,38 @@ class Options(TestCase):
             with self.subTest(spelling):
                 self.assert_clean(oshrun(*spelling.split(), *sh("echo $PMIX_RANK")), "012")
 
+    def test_pes_for_each_host(self):
+        for spelling in ("-N 3", "-N3", "-npernode 3", "-ppn 3", "--ntasks-per-node=3",
+                         "--map-by PPR:3:node", "-n 3 -N 4", "-H localhost:9 -N 3"):
+            with self.subTest(spelling):
+                self.assert_clean(oshrun(*spelling.split(), *sh("echo $PMIX_RANK")), "012")
+
+    def test_several_programs(self):
+        result = oshrun("-n", 1, *sh("echo a $PMIX_RANK"), ":", "-np", 2,
+                        *sh("echo b $PMIX_RANK $0"), ":", ":", "-n1", *sh("echo c $PMIX_RANK"))
+        self.assert_clean(result, ["a 0", "b 1 :", "b 2 :", "c 3"])
+
+    def test_several_programs_are_one_job(self):
+        endings = program("endings")
+        self.assert_clean(oshrun("-n", 1, endings, ":", "-n", 2, "env", endings),
+                          [f"PE {pe} of 3" for pe in range(3)])
+
+    def test_working_folder(self):
+        folder = self.scratch().resolve()
+        (folder / "in").mkdir()
+        (folder / "hosts").write_text("localhost")
+        self.script(folder / "in/where", "pwd -P; printenv PWD")
+        result = oshrun("--hostfile", "hosts", "-wdir", "in", "./where", cwd=folder)
+        self.assert_clean(result, [f"{folder}/in"] * 2)
+
+    def test_options_with_no_effect_say_so(self):
+        result = oshrun("-n", 1, "--mca", "btl", "tcp", "-mca", "spml", "ucx", "--mca", "btl",
+                        "self", "printenv", "OMPI_MCA_btl")
+        self.assert_one_message(result, 0, "--mca spml,btl has no effect", "SHMEM_*")
+        self.assertEqual(result.stdout, "self\n")
+        self.assert_one_message(oshrun("-n", 1, "--launcher-arg", "-v", "true"), 0,
+                                '--launcher-arg "-v" has no effect')
+
     def test_options_that_are_never_needed(self):
         self.assert_clean(oshrun("--oversubscribe", "--allow-run-as-root", "-n", 1, "true"), [])
 
@@ -71,7 +103,23 @@ class BadInput(TestCase):
             "-np two": ['"two"'],
             "-n 99999999999999999999": ["from 1"],
             "--bind-to cache": ['--bind-to "cache"', "core, numa, package"],
-            "--map-by ppr:2:node": ["slot or node"],
+            "--map-by l3cache": ['"l3cache"', "ppr:N:node"],
+            "--map-by core:PE=0": ['"core:PE=0"'],
+            "--map-by core:PE=99999": ["PE=99999", "has only"],
+            "--map-by ppr:0:node": ['"ppr:0:node"'],
+            "--map-by ppr:2:socket": ["-N PES_PER_HOST --bind-to socket"],
+            "-N none": ['-N "none"'],
+            "-n 3 -N 2": ["3 PEs do not fit on 1 host"],
+            "--wdir /no/such": ['--wdir "/no/such"', "No such file"],
+            "--stdin all": ['"all"', "one PE, or none"],
+            "-n 2 --stdin 2": ["--stdin 2", "PEs 0 to 1"],
+            "-n 2 --gdb 2": ["--gdb 2", "PEs 0 to 1"],
+            "--gdb 0 --timeout 5": ["leave out --timeout"],
+            "--gdb 0 --stdin 1": ["leave out --stdin"],
+            "--output-filename /dev/null/a": ['"/dev/null/a"', "Not a directory"],
+            "--mca a=b": ['--mca "a=b"', "NAME VALUE"],
+            "-d 4": ['"-d"', "core:PE=N"],
+            "--start-pe": ["only for the commands"],
             "--timeout soon": ['--timeout "soon"', "500ms"],
             "-x =1": ['-x "=1"', "NAME=VALUE"],
             "-x NOT_SET_ANYWHERE": ["NOT_SET_ANYWHERE", "not set"],
@@ -79,12 +127,12 @@ class BadInput(TestCase):
             "--shake=hard": ['SHMEM_SHAKE="hard"'],
             "--check=no": ["--check takes no value"],
             "--tag-ouptut": ['"--tag-ouptut"', "did you mean --tag-output?"],
-            "--mca btl self": ['"--mca"', "SHMEM_*"],
             "-genv A 1": ['"-genv"', "-x NAME=VALUE"],
-            "-ppn 2": ['"-ppn"', "--host a:4"],
             "--frobnicate": ["--help"],
             "-": ['"-"'],
-            "-n 1 true : -n 1": ["second program"],
+            "true : -n 1": ["its own -n"],
+            "-n 1 : -n 1": ["no program"],
+            "-n 1 true : -host a -n 1": ["only -n N"],
         }.items():
             with self.subTest(options):
                 result = oshrun(*options.split(), "echo", "ran")
@@ -107,7 +155,9 @@ class BadInput(TestCase):
         (folder / "orphan").chmod(0o755)
         for name, status, cause in [("missing", 127, "No such file"), ("./text", 126, "Permission"),
                                     (".", 126, "directory"), ("./orphan", 127, "No such file")]:
-            self.assert_one_message(oshrun("-n", 4, name, cwd=folder), status, name, cause)
+            for first in [], ["-n", 1, "true", ":"]:
+                self.assert_one_message(oshrun(*first, "-n", 4, name, cwd=folder), status, name,
+                                        cause)
 
     def test_more_pes_than_open_files_allow(self):
         def limit():

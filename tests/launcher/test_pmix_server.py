@@ -58,9 +58,11 @@ class Server(TestCase):
 
     @unittest.skipUnless("TEST_MPI_RANKS" in os.environ, "Open MPI is not installed")
     def test_open_mpi_gets_its_ranks(self):
-        local_only = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader",
-                      "TMPDIR": str(self.scratch())}
-        self.assert_clean(oshrun("-n", 3, program("mpi_ranks"), env=local_only),
+        local_only = ["--mca", "pml", "ob1", "--mca", "btl", "self,vader"]
+        env = {"TMPDIR": str(self.scratch())}
+        self.assertIn("absent", oshrun("-n", 1, "--mca", "pml", "absent", program("mpi_ranks"),
+                                       env=env).stderr)
+        self.assert_clean(oshrun("-n", 3, *local_only, program("mpi_ranks"), env=env),
                           [f"{rank} of 3, sum 3" for rank in range(3)])
 
 

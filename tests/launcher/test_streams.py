@@ -15,6 +15,11 @@ class Input(TestCase):
         result = oshrun("-n", 3, *sh("echo $PMIX_RANK $(wc -c)"), input="x" * 300000)
         self.assert_clean(result, ["0 300000", "1 0", "2 0"])
 
+    def test_another_pe_or_none(self):
+        for reader, lines in ("2", ["0", "1", "2 in"]), ("None", ["0", "1", "2"]):
+            result = oshrun("-n", 3, "--stdin", reader, *sh("echo $PMIX_RANK $(cat)"), input="in")
+            self.assert_clean(result, lines)
+
     def test_a_prompt_and_its_answer_on_a_terminal(self):
         master, slave = os.openpty()
         self.addCleanup(os.close, master)
@@ -33,6 +38,17 @@ class Input(TestCase):
 
 
 class Output(TestCase):
+    def test_files_for_each_pe(self):
+        folder = self.scratch() / "a/b"
+        result = oshrun("-n", 1, "--output-filename", folder, "missing")
+        self.assertEqual((result.returncode, folder.parent.exists()), (127, False))
+        for word in "earlier", "pe":
+            result = oshrun("-n", 2, "--output-filename", folder,
+                            *sh(f"printf {word}$PMIX_RANK; [ $PMIX_RANK = 0 ] || echo e >&2"))
+            self.assert_clean(result, [])
+        self.assertEqual({file.name: file.read_text() for file in folder.iterdir()},
+                         {"pe0.out": "pe0", "pe0.err": "", "pe1.out": "pe1", "pe1.err": "e\n"})
+
     def test_lines_written_in_pieces_stay_whole(self):
         script = ('i=0; while [ $i -lt 500 ]; do i=$((i + 1)); for fd in 1 2; do '
                   'printf "$PMIX_RANK " >&$fd; printf "$fd " >&$fd; echo $i >&$fd; done; done')

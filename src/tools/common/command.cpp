@@ -6,6 +6,7 @@
 #include <cctype>
 #include <cstdio>
 #include <cstdlib>
+#include <memory>
 
 #include "base/error.hpp"
 
@@ -77,6 +78,16 @@ std::vector<std::filesystem::path> find_programs(const std::string& name) {
         if (is_executable(folder / name)) found.push_back(folder / name);
     }
     return found;
+}
+
+std::string output_of(const Words& command) {
+    const std::string line = shell_line(command) + " </dev/null 2>/dev/null";
+    const std::unique_ptr<FILE, int (*)(FILE*)> output(popen(line.c_str(), "r"), pclose);
+    std::string text;
+    for (int letter = 0; output && (letter = std::fgetc(output.get())) != EOF;) {
+        text += static_cast<char>(letter);
+    }
+    return text;
 }
 
 void print_output(std::string_view text) {

@@ -27,6 +27,9 @@ bool is_executable(const std::filesystem::path& file);
 // Every executable that `name` could mean, in the order of PATH. A name with a slash means itself.
 std::vector<std::filesystem::path> find_programs(const std::string& name);
 
+// What a command prints, whatever its status. It gets no input, and its errors are dropped.
+std::string output_of(const Words& command);
+
 // Writes to standard output, and throws Error if that fails.
 void print_output(std::string_view text);
 

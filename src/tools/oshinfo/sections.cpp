@@ -44,8 +44,7 @@ std::string describe_topology() {
     };
     return row("Packages", count(HWLOC_OBJ_PACKAGE)) +
            row("NUMA nodes", count(HWLOC_OBJ_NUMANODE)) + row("Cores", topology.cores()) +
-           row("Hardware threads", count(HWLOC_OBJ_PU)) +
-           row("CPUs", topology.cpus_of(0, 1, oshrun::BindTo::none).to_string()) +
+           row("Hardware threads", count(HWLOC_OBJ_PU)) + row("CPUs", topology.cpus().to_string()) +
            row("Memory", format_size(hwloc_get_root_obj(topology.get())->total_memory));
 }
 

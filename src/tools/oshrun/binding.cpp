@@ -1,10 +1,31 @@
 #include "tools/oshrun/binding.hpp"
 
+#include <sched.h>
+
 #include <cstdlib>
 
 #include "base/error.hpp"
 
 namespace isomer::oshrun {
+namespace {
+
+// Going round again past the last part.
+CpuSet joined(const std::vector<hwloc_const_cpuset_t>& parts, std::size_t first, std::size_t end) {
+    CpuSet cpus;
+    for (std::size_t i = first; i < end; ++i) {
+        hwloc_bitmap_or(cpus.get(), cpus.get(), parts[i % parts.size()]);
+    }
+    return cpus;
+}
+
+// What :PE=n counts.
+BindTo unit_of(const Binding& binding) {
+    const bool by_thread = binding.dealt_over == BindTo::hwthread ||
+                           (binding.width && binding.bind_to == BindTo::hwthread);
+    return by_thread ? BindTo::hwthread : BindTo::core;
+}
+
+}  // namespace
 
 std::string CpuSet::to_string() const {
     std::string text(hwloc_bitmap_list_snprintf(nullptr, 0, get()), '\0');
@@ -16,6 +37,15 @@ std::vector<unsigned long> CpuSet::to_mask() const {
     std::vector<unsigned long> mask(hwloc_bitmap_nr_ulongs(get()));
     hwloc_bitmap_to_ulongs(get(), mask.size(), mask.data());
     return mask;
+}
+
+void bind_to_mask(const std::vector<unsigned long>& mask) {
+    sched_setaffinity(0, mask.size() * sizeof mask[0],
+                      reinterpret_cast<const cpu_set_t*>(mask.data()));
+}
+
+void report_binding(int pe, const CpuSet& cpus) {
+    fmt::print(stderr, "oshrun: PE {} runs on CPUs {}\n", pe, cpus.to_string());
 }
 
 Topology::Topology() : topology_(nullptr, hwloc_topology_destroy) {
@@ -36,49 +66,103 @@ Topology::Topology() : topology_(nullptr, hwloc_topology_destroy) {
     }
 }
 
-int Topology::cores() const {
-    return static_cast<int>(count(first_present(HWLOC_OBJ_CORE, HWLOC_OBJ_PU)));
+int Topology::cores() const { return static_cast<int>(parts(BindTo::core).size()); }
+
+CpuSet Topology::cpus() const { return joined(parts(BindTo::none), 0, 1); }
+
+int Topology::room_for(const Binding& binding) const {
+    return std::max(1,
+                    static_cast<int>(parts(unit_of(binding)).size()) / binding.width.value_or(1));
 }
 
-CpuSet Topology::cpus_of(int pe, int pes, BindTo bind_to) const {
-    const hwloc_obj_type_t core = first_present(HWLOC_OBJ_CORE, HWLOC_OBJ_PU);
-    const auto in_turn = [&](hwloc_obj_type_t type) {
-        return cpus_in(type, pe % count(type), pe % count(type) + 1);
-    };
-    // Neighbouring PEs, which talk most, stay together.
-    const auto in_blocks = [&](hwloc_obj_type_t type) {
-        return cpus_in(type, pe * count(type) / pes, pe * count(type) / pes + 1);
-    };
-    switch (bind_to) {
-        case BindTo::hwthread: return in_turn(HWLOC_OBJ_PU);
-        case BindTo::core: return in_turn(core);
-        case BindTo::numa: return in_blocks(HWLOC_OBJ_NUMANODE);
-        case BindTo::package: return in_blocks(first_present(HWLOC_OBJ_PACKAGE, HWLOC_OBJ_MACHINE));
-        case BindTo::share:
-            for (const hwloc_obj_type_t type : {core, HWLOC_OBJ_PU}) {
-                if (pes > count(type)) continue;
-                return cpus_in(type, pe * count(type) / pes, (pe + 1) * count(type) / pes);
-            }
-            break;  // With more PEs than CPUs, the kernel balances them better than we could.
-        case BindTo::none: break;
+CpuSet Topology::cpus_of(Seat seat, const Binding& binding) const {
+    using enum BindTo;
+    if (!binding.ranks.empty()) return cpus_of_rank(seat.pe, binding.ranks.at(seat.pe));
+    if (binding.bind_to == none) return cpus();
+
+    // PEs are dealt to the regions in turn, and each region is then treated as a host.
+    const bool by_region = binding.dealt_over == numa || binding.dealt_over == package;
+    const Parts regions = parts(by_region ? *binding.dealt_over : none);
+    const int count = static_cast<int>(regions.size());
+    const int region = seat.index % count;
+    const Seat inside = {seat.pe, seat.index / count, (seat.count - region + count - 1) / count};
+    if (binding.width || (binding.dealt_over && !by_region)) {
+        return consecutive(inside, binding, regions[region]);
     }
-    return cpus_in(HWLOC_OBJ_MACHINE, 0, 1);
+    if (by_region && !binding.bind_to) return joined(regions, region, region + 1);
+    return portion(inside, binding.bind_to.value_or(share), regions[region]);
 }
 
-std::int64_t Topology::count(hwloc_obj_type_t type) const {
-    return hwloc_get_nbobjs_by_type(get(), type);
+// Those that share a CPU with `within`. The whole host stands in for a kind that it lacks, and its
+// hardware threads for cores.
+Topology::Parts Topology::parts(BindTo kind, hwloc_const_cpuset_t within) const {
+    const hwloc_obj_type_t type = kind == BindTo::hwthread  ? HWLOC_OBJ_PU
+                                  : kind == BindTo::core    ? HWLOC_OBJ_CORE
+                                  : kind == BindTo::numa    ? HWLOC_OBJ_NUMANODE
+                                  : kind == BindTo::package ? HWLOC_OBJ_PACKAGE
+                                                            : HWLOC_OBJ_MACHINE;
+    Parts found;
+    for (hwloc_obj_t part = nullptr; (part = hwloc_get_next_obj_by_type(get(), type, part));) {
+        if (hwloc_bitmap_intersects(part->cpuset, within)) found.push_back(part->cpuset);
+    }
+    if (!found.empty()) return found;
+    return parts(kind == BindTo::core ? BindTo::hwthread : BindTo::none, within);
 }
 
-hwloc_obj_type_t Topology::first_present(hwloc_obj_type_t type, hwloc_obj_type_t otherwise) const {
-    return count(type) > 0 ? type : otherwise;
+Topology::Parts Topology::parts(BindTo kind) const {
+    return parts(kind, hwloc_topology_get_topology_cpuset(get()));
 }
 
-CpuSet Topology::cpus_in(hwloc_obj_type_t type, std::int64_t first, std::int64_t end) const {
+CpuSet Topology::cpus_of_rank(int pe, const Rank& rank) const {
+    const auto require = [&](std::string_view kind, int index, const Parts& all) {
+        if (index < std::ssize(all)) return;
+        fail("--rankfile gives rank {} {} {}, but only 0 to {} can be used there", pe, kind, index,
+             all.size() - 1);
+    };
     CpuSet cpus;
-    for (std::int64_t i = first; i < end; ++i) {
-        hwloc_bitmap_or(cpus.get(), cpus.get(), hwloc_get_obj_by_type(get(), type, i)->cpuset);
+    for (const auto& [package, first, last] : rank.cores) {
+        const Parts regions = parts(package ? BindTo::package : BindTo::none);
+        require("package", package.value_or(0), regions);
+        const Parts cores = parts(BindTo::core, regions[package.value_or(0)]);
+        require("core", last.value_or(0), cores);
+        const CpuSet range = joined(cores, first, last ? *last + 1 : cores.size());
+        hwloc_bitmap_or(cpus.get(), cpus.get(), range.get());
     }
     return cpus;
+}
+
+CpuSet Topology::consecutive(Seat seat, const Binding& binding, hwloc_const_cpuset_t within) const {
+    const BindTo unit = unit_of(binding);
+    const Parts units = parts(unit, within);
+    const std::size_t width = binding.width.value_or(1);
+    if (width > units.size()) {
+        fail("--map-by asks for PE={}, but PE {} has only {} to choose from", width, seat.pe,
+             units.size());
+    }
+    const std::size_t first = seat.index % (units.size() / width) * width;
+    CpuSet cpus = joined(units, first, first + width);
+    if (binding.bind_to.value_or(BindTo::share) == BindTo::share) return cpus;
+    const Parts bound = parts(*binding.bind_to, cpus.get());
+    return joined(bound, 0, binding.width ? bound.size() : 1);
+}
+
+CpuSet Topology::portion(Seat seat, BindTo bind_to, hwloc_const_cpuset_t within) const {
+    const auto index = static_cast<std::size_t>(seat.index);
+    const auto count = static_cast<std::size_t>(seat.count);
+    if (bind_to == BindTo::share) {
+        for (const BindTo kind : {BindTo::core, BindTo::hwthread}) {
+            const Parts all = parts(kind, within);
+            if (count > all.size()) continue;
+            return joined(all, index * all.size() / count, (index + 1) * all.size() / count);
+        }
+        // With more PEs than CPUs, the kernel balances them better than we could.
+        return joined({within}, 0, 1);
+    }
+    const Parts all = parts(bind_to, within);
+    // On the larger parts, neighbouring PEs, which talk most, stay together.
+    const bool in_turn = bind_to == BindTo::core || bind_to == BindTo::hwthread;
+    const std::size_t chosen = in_turn ? index : index * all.size() / count;
+    return joined(all, chosen, chosen + 1);
 }
 
 }  // namespace isomer::oshrun

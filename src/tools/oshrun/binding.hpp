@@ -3,7 +3,6 @@
 
 #include <hwloc.h>
 
-#include <cstdint>
 #include <memory>
 
 #include "tools/oshrun/options.hpp"
@@ -22,6 +21,16 @@ private:
     std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_t)> bitmap_;
 };
 
+// Of the calling thread. Safe between fork and exec.
+void bind_to_mask(const std::vector<unsigned long>& mask);
+void report_binding(int pe, const CpuSet& cpus);
+
+struct Seat {
+    int pe;
+    int index;  // Among the PEs on its host,
+    int count;  // of which there are this many.
+};
+
 // The part of this host that oshrun itself is allowed to run on.
 class Topology {
 public:
@@ -29,12 +38,20 @@ public:
 
     hwloc_topology_t get() const { return topology_.get(); }
     int cores() const;
-    CpuSet cpus_of(int pe, int pes, BindTo bind_to) const;
+    CpuSet cpus() const;
+    // How many PEs the host holds without sharing a core.
+    int room_for(const Binding& binding) const;
+    // Throws Error if the binding asks for cores that the host lacks.
+    CpuSet cpus_of(Seat seat, const Binding& binding) const;
 
 private:
-    std::int64_t count(hwloc_obj_type_t type) const;
-    hwloc_obj_type_t first_present(hwloc_obj_type_t type, hwloc_obj_type_t otherwise) const;
-    CpuSet cpus_in(hwloc_obj_type_t type, std::int64_t first, std::int64_t end) const;
+    using Parts = std::vector<hwloc_const_cpuset_t>;
+
+    Parts parts(BindTo kind, hwloc_const_cpuset_t within) const;
+    Parts parts(BindTo kind) const;
+    CpuSet cpus_of_rank(int pe, const Rank& rank) const;
+    CpuSet consecutive(Seat seat, const Binding& binding, hwloc_const_cpuset_t within) const;
+    CpuSet portion(Seat seat, BindTo bind_to, hwloc_const_cpuset_t within) const;
 
     std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)> topology_;
 };

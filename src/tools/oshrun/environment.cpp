@@ -14,8 +14,14 @@ namespace {
 // How long the library has to say where each PE is before oshrun's own timer fires.
 constexpr std::chrono::seconds time_to_report{3};
 
-bool configures_communication(std::string_view name) {
-    return std::ranges::any_of(std::array{"SHMEM_", "SMA_", "UCX_", "FI_"},
+bool is_forwarded(std::string_view name, std::string_view value) {
+    // A scheduler may name the GPUs by their identifiers, which mean nothing on another host.
+    if (name == "CUDA_VISIBLE_DEVICES" &&
+        (value.starts_with("GPU-") || value.starts_with("MIG-"))) {
+        return false;
+    }
+    return name == "LD_LIBRARY_PATH" ||
+           std::ranges::any_of(std::array{"SHMEM_", "SMA_", "UCX_", "FI_", "OMP_", "CUDA_"},
                                [&](const char* prefix) { return name.starts_with(prefix); });
 }
 
@@ -38,6 +44,8 @@ JobEnvironment prepare_environment(const Options& options) {
     JobEnvironment job;
     add_entries(job.inherited, environ);
     add_entries(job.assigned, exec_array(options.exports).data());
+    for (const auto& [name, value] : options.mca) job.assigned["OMPI_MCA_" + name] = value;
+    if (options.debugged) job.assigned["SHMEM_LINK_TIMEOUT"] = "off";
     if (options.check) job.assigned["SHMEM_CHECK"] = "on";
     if (options.shake) job.assigned["SHMEM_SHAKE"] = *options.shake;
     if (options.profile) job.assigned["SHMEM_PROFILE"] = *options.profile;
@@ -49,8 +57,8 @@ JobEnvironment prepare_environment(const Options& options) {
     }
 
     for (const auto& [name, value] : job.inherited) {
-        const bool wanted = configures_communication(name) || name == "LD_LIBRARY_PATH" ||
-                            std::ranges::count(options.exports, name) > 0;
+        const bool wanted =
+            is_forwarded(name, value) || std::ranges::count(options.exports, name) > 0;
         if (wanted && !job.assigned.contains(name)) job.exported.push_back(name);
     }
     return job;

@@ -1,5 +1,6 @@
 #include "tools/oshrun/hand_off.hpp"
 
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
@@ -7,8 +8,8 @@
 
 #include "base/error.hpp"
 #include "base/launch_protocol.hpp"
-#include "tools/oshrun/error_relay.hpp"
 #include "tools/oshrun/referee.hpp"
+#include "tools/oshrun/relay.hpp"
 #include "tools/oshrun/translation.hpp"
 
 namespace isomer::oshrun {
@@ -19,7 +20,17 @@ constexpr std::chrono::seconds time_to_clean_up{10};
 // After a dead link the launcher is already ending what it can reach.
 constexpr std::chrono::seconds time_after_dead_link{4};
 
-pid_t start(const Words& command, const Signals& signals, int error_output) {
+FileDescriptor file_with(std::string_view text) {
+    FileDescriptor file(memfd_create("hosts", MFD_CLOEXEC));
+    if (file) errno = write_all(file.get(), text);
+    if (errno != 0) fail_with_errno("cannot pass the hosts to the launcher");
+    return file;
+}
+
+pid_t start_launcher(const LauncherCommand& command, const Signals& signals,
+                     const Output::Ends& output) {
+    const FileDescriptor hosts =
+        command.host_file.empty() ? FileDescriptor() : file_with(command.host_file);
     const pid_t parent = getpid();
     const pid_t pid = fork();
     if (pid < 0) fail_with_errno("cannot start the launcher");
@@ -27,12 +38,16 @@ pid_t start(const Words& command, const Signals& signals, int error_output) {
     prctl(PR_SET_PDEATHSIG, SIGTERM);  // Unlike SIGKILL, this lets it end the PEs.
     if (getppid() != parent) _exit(EXIT_FAILURE);
     signals.restore();
-    dup2(error_output, STDERR_FILENO);
-    execv(command[0].c_str(), exec_array(command).data());
-    throw CannotRun(command[0], errno);
+    if (output.out) dup2(output.out.get(), STDOUT_FILENO);
+    dup2(output.err.get(), STDERR_FILENO);
+    if (hosts) dup2(hosts.get(), LauncherCommand::host_file_descriptor);
+    execv(command.words[0].c_str(), exec_array(command.words).data());
+    const CannotRun failure(command.words[0], errno);  // Not thrown: our objects are the parent's.
+    fmt::print(stderr, "oshrun: {}\n", failure.what());
+    _exit(failure.status);
 }
 
-void forward(const signalfd_siginfo& info, pid_t launcher) {
+void forward_to_launcher(const signalfd_siginfo& info, pid_t launcher) {
     const auto signal = static_cast<int>(info.ssi_signo);
     // The terminal signals the launcher too, which takes a second Ctrl-C as "do not clean up".
     if (signal != SIGCHLD && info.ssi_code != SI_KERNEL) kill(launcher, signal);
@@ -42,53 +57,111 @@ void forward(const signalfd_siginfo& info, pid_t launcher) {
     }
 }
 
-}  // namespace
+class HandOff {
+public:
+    HandOff(const Job& job, const Launcher& launcher)
+        : job_(job),
+          tags_(needs_tags(job.options) ? std::optional(launcher.dialect) : std::nullopt),
+          destination_(job.options, job.options.pes().value_or(job.placement.pes())) {}
 
-int hand_off(const Options& options, JobEnvironment environment, const Launcher& launcher) {
-    if (!options.dry_run) environment.assigned[launch_protocol::wants_notices_variable] = "1";
-    const Words command = translate(options, environment, launcher);
-    if (options.dry_run) {
-        print_output(shell_line(command) + "\n");
-        return EXIT_SUCCESS;
+    int run(const LauncherCommand& command) {
+        const pid_t pid = start_launcher(command, signals_, connect());
+        output_.start();
+        const int status = await(pid);
+        signals_.restore();  // The reader of our output may keep us waiting.
+        output_.finish();
+        out_.flush();
+        err_.flush();
+
+        if (notices_.dead_link) return EXIT_FAILURE;
+        if (!ending_ && destination_.error() != 0) ending_ = output_failed(destination_.error());
+        if (!ending_) {
+            if (notices_.clean_exit) return EXIT_SUCCESS;
+            return WIFSIGNALED(status) ? status_for_signal(WTERMSIG(status)) : WEXITSTATUS(status);
+        }
+        if (!ending_->message.empty()) destination_.report(ending_->message);
+        return ending_->status;
     }
 
-    Signals signals;
-    ErrorRelay errors;
-    const pid_t pid = start(command, signals, errors.launcher_end());
-    Clock::time_point deadline =
-        environment.time_limit ? Clock::now() + *environment.time_limit : never;
-    std::optional<Verdict> ending;
-    bool told_to_end = false;
-    int status = 0;
-    while (waitpid(pid, &status, WNOHANG) == 0) {
-        if (Clock::now() >= deadline) {
-            kill(pid, told_to_end ? SIGKILL : SIGTERM);
-            if (!std::exchange(told_to_end, true)) ending = timed_out(*options.timeout);
-            deadline = Clock::now() + time_to_clean_up;
-        }
-        std::array<pollfd, 2> sources = {
-            {{signals.descriptor(), POLLIN, 0}, {errors.source(), POLLIN, 0}}};
-        poll_until(sources, deadline);
-        errors.relay();
-        if (errors.saw_dead_link() && !std::exchange(told_to_end, true)) {
-            deadline = Clock::now() + time_after_dead_link;
-        }
-        while (const auto info = signals.next()) {
-            forward(*info, pid);
-            if (asks_to_end(static_cast<int>(info->ssi_signo)) &&
-                !std::exchange(told_to_end, true)) {
-                deadline = Clock::now() + time_to_clean_up;
+private:
+    Output::Ends connect() {
+        const auto through = [&](int stream, Relay& relay) {
+            return output_.connect(stream, [&relay](std::string_view text) { relay.take(text); });
+        };
+        return {tags_ ? through(STDOUT_FILENO, out_) : FileDescriptor(),
+                through(STDERR_FILENO, err_)};
+    }
+
+    // Gives the launcher's wait status.
+    int await(pid_t pid) {
+        const auto limit = job_.environment.time_limit;
+        Clock::time_point deadline = limit ? Clock::now() + *limit : never;
+        bool is_ending = false;
+        const auto allow = [&](std::chrono::seconds time) {
+            if (!std::exchange(is_ending, true)) deadline = Clock::now() + time;
+        };
+        int status = 0;
+        while (waitpid(pid, &status, WNOHANG) == 0) {
+            if (is_ending && Clock::now() >= deadline) {
+                kill(pid, SIGKILL);
+                deadline = never;
+            } else if (!is_ending && (Clock::now() >= deadline || destination_.error() != 0)) {
+                kill(pid, SIGTERM);
+                ending_ = destination_.error() != 0 ? output_failed(destination_.error())
+                                                    : timed_out(*job_.options.timeout);
+                allow(time_to_clean_up);
+            }
+            std::array<pollfd, 3> sources = {{{signals_.descriptor(), POLLIN, 0},
+                                              {notices_.doorbell.descriptor(), POLLIN, 0},
+                                              {output_.doorbell().descriptor(), POLLIN, 0}}};
+            poll_until(sources, deadline);
+            notices_.doorbell.reset();
+            output_.doorbell().reset();
+            if (notices_.dead_link) allow(time_after_dead_link);
+            while (const auto info = signals_.next()) {
+                forward_to_launcher(*info, pid);
+                if (asks_to_end(static_cast<int>(info->ssi_signo))) allow(time_to_clean_up);
             }
         }
+        return status;
     }
-    errors.relay();
-    if (errors.saw_dead_link()) return EXIT_FAILURE;
-    if (errors.saw_clean_exit()) return EXIT_SUCCESS;
-    if (ending) {
-        fmt::print(stderr, "{}\n", ending->message);
-        return ending->status;
+
+    const Job& job_;
+    Signals signals_;
+    std::optional<Launcher::Dialect> tags_;
+    Destination destination_;
+    Notices notices_;
+    Relay out_{STDOUT_FILENO, tags_, destination_, notices_};
+    Relay err_{STDERR_FILENO, tags_, destination_, notices_};
+    Output output_{destination_, false};
+    std::optional<Verdict> ending_;
+};
+
+void refuse_debugger(int pe) {
+    fail(
+        "--gdb needs every PE on this host, because launchers pass on no terminal: use --stdin {0} "
+        "-x SHMEM_LINK_TIMEOUT=off, and give PE {0} its own \"-n 1 gdb --args PROGRAM\" between "
+        "colons",
+        pe);
+}
+
+}  // namespace
+
+int hand_off(Job job, const Launcher& launcher) {
+    const Options& options = job.options;
+    if (const int pes = options.pes().value_or(job.placement.pes())) check_pe_numbers(options, pes);
+    if (options.debugged) refuse_debugger(*options.debugged);
+    if (options.dry_run) {
+        const auto [words, hosts] = translate(job, launcher);
+        print_output(hosts.empty()
+                         ? shell_line(words) + "\n"
+                         : fmt::format("{} {}<<'END OF HOSTS'\n{}END OF HOSTS\n", shell_line(words),
+                                       LauncherCommand::host_file_descriptor, hosts));
+        return EXIT_SUCCESS;
     }
-    return WIFSIGNALED(status) ? status_for_signal(WTERMSIG(status)) : WEXITSTATUS(status);
+    job.environment.assigned[launch_protocol::wants_notices_variable] = "1";
+    const LauncherCommand command = translate(job, launcher);
+    return HandOff(job, launcher).run(command);
 }
 
 }  // namespace isomer::oshrun

@@ -1,12 +1,11 @@
 #pragma once
 
-#include "tools/oshrun/environment.hpp"
 #include "tools/oshrun/launcher.hpp"
 
 namespace isomer::oshrun {
 
 // Has another launcher run the job, and gives oshrun's exit status. oshrun stays as its parent to
 // keep the time limit, which each launcher would round and report in its own way.
-int hand_off(const Options& options, JobEnvironment environment, const Launcher& launcher);
+int hand_off(Job job, const Launcher& launcher);
 
 }  // namespace isomer::oshrun

@@ -1,40 +1,25 @@
 #include "tools/oshrun/hosts.hpp"
 
+#include <arpa/inet.h>
+#include <ifaddrs.h>
 #include <sys/utsname.h>
 
 #include <algorithm>
-#include <fstream>
+#include <memory>
 #include <unordered_map>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "tools/common/command.hpp"
+#include "tools/oshrun/text_file.hpp"
 
 namespace isomer::oshrun {
 namespace {
 
-int parse_slots(std::string_view text) {
-    const auto slots = parse_pe_count(text);
-    if (!slots) fail("{} is not a number of slots: use 1 to {}", quote(text), most_pes);
-    return *slots;
-}
-
-// Names end up on an ssh command line, so nothing that a shell or ssh would interpret gets by.
-std::string parse_name(std::string_view text) {
-    const auto in_names = [](unsigned char letter) {
-        return std::isalnum(letter) || letter == '.' || letter == '-' || letter == '_' ||
-               letter == '@';
-    };
-    if (text.empty() || text[0] == '-' || !std::ranges::all_of(text, in_names)) {
-        fail("{} is not a host name: use letters, digits, dots and hyphens", quote(text));
-    }
-    return std::string(text);
-}
-
 // "name" or "name:slots".
 Host parse_host(std::string_view text) {
     const auto colon = text.find(':');
-    return {parse_name(trimmed(text.substr(0, colon))),
+    return {parse_host_name(trimmed(text.substr(0, colon))),
             colon == std::string_view::npos ? 1 : parse_slots(text.substr(colon + 1))};
 }
 
@@ -50,9 +35,72 @@ Host parse_line(std::string_view line) {
         std::optional<int>& field = is_limit ? limit : slots;
         if ((key != "slots" && !is_limit) || field || i + 1 == words.size()) break;
         field = parse_slots(words[i + 1]);
-        if (i + 2 == words.size()) return {parse_name(words[0]), slots ? *slots : *field};
+        if (i + 2 == words.size()) return {parse_host_name(words[0]), slots ? *slots : *field};
     }
     fail("{} is not valid: use one \"name\" or \"name slots=N\" on each line", quote(line));
+}
+
+Words names_of_this_host() {
+    const std::string own = lowercase(this_host_name());
+    Words names = {"localhost", "127.0.0.1", own, own.substr(0, own.find('.'))};
+    ifaddrs* interfaces = nullptr;
+    getifaddrs(&interfaces);
+    const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(interfaces, freeifaddrs);
+    for (const ifaddrs* each = interfaces; each != nullptr; each = each->ifa_next) {
+        if (each->ifa_addr == nullptr || each->ifa_addr->sa_family != AF_INET) continue;
+        names.emplace_back(inet_ntoa(reinterpret_cast<sockaddr_in*>(each->ifa_addr)->sin_addr));
+    }
+    return names;
+}
+
+}  // namespace
+
+std::optional<int> parse_pe_count(std::string_view text) {
+    const auto count = parse_unsigned(text);
+    if (!count || *count < 1 || *count > most_pes) return {};
+    return static_cast<int>(*count);
+}
+
+std::optional<int> parse_index(std::string_view text) {
+    const auto index = parse_unsigned(text);
+    if (!index || *index >= most_pes) return {};
+    return static_cast<int>(*index);
+}
+
+int parse_slots(std::string_view text) {
+    const auto slots = parse_pe_count(text);
+    if (!slots) fail("{} is not a number of slots: use 1 to {}", quote(text), most_pes);
+    return *slots;
+}
+
+// Names end up on an ssh command line, so nothing that a shell or ssh would interpret gets by.
+std::string parse_host_name(std::string_view text) {
+    const auto in_names = [](unsigned char letter) {
+        return std::isalnum(letter) || letter == '.' || letter == '-' || letter == '_' ||
+               letter == '@';
+    };
+    if (text.empty() || text[0] == '-' || !std::ranges::all_of(text, in_names)) {
+        fail("{} is not a host name: use letters, digits, dots and hyphens", quote(text));
+    }
+    return std::string(text);
+}
+
+void add_host_list(std::vector<Host>& hosts, std::string_view list) try {
+    const Words entries = split(trimmed(list), ",\n");
+    if (entries.empty()) fail("it names no host: use a list such as a:2,b:2");
+    for (const std::string& entry : entries) hosts.push_back(parse_host(entry));
+    merge_repeats(hosts);
+} catch (const Error& error) {
+    fail("--host {}: {}", quote(list), error.what());
+}
+
+void add_host_file(std::vector<Host>& hosts, std::string_view origin, const std::string& path) {
+    const std::size_t before = hosts.size();
+    read_lines(origin, path, [&](std::string_view line) { hosts.push_back(parse_line(line)); });
+    if (hosts.size() == before) {
+        fail("{} {} names no host: add \"name slots=N\" lines", origin, quote(path));
+    }
+    merge_repeats(hosts);
 }
 
 void merge_repeats(std::vector<Host>& hosts) {
@@ -69,75 +117,6 @@ void merge_repeats(std::vector<Host>& hosts) {
     hosts = std::move(merged);
 }
 
-// The index of each PE's host, going round the slots again when they run out.
-std::vector<std::size_t> deal(const std::vector<Host>& hosts, int pes, MapBy map_by) {
-    std::vector<std::size_t> order;
-    if (map_by == MapBy::slot) {
-        for (std::size_t i = 0; i < hosts.size(); ++i) order.insert(order.end(), hosts[i].slots, i);
-    } else {
-        const int rounds = std::ranges::max(hosts, {}, &Host::slots).slots;
-        for (int round = 0; round < rounds; ++round) {
-            for (std::size_t i = 0; i < hosts.size(); ++i) {
-                if (round < hosts[i].slots) order.push_back(i);
-            }
-        }
-    }
-    const std::size_t slots = order.size();
-    order.resize(pes);
-    for (std::size_t pe = slots; pe < order.size(); ++pe) order[pe] = order[pe - slots];
-    return order;
-}
-
-}  // namespace
-
-std::optional<int> parse_pe_count(std::string_view text) {
-    const auto count = parse_unsigned(text);
-    if (!count || *count < 1 || *count > most_pes) return {};
-    return static_cast<int>(*count);
-}
-
-void add_host_list(std::vector<Host>& hosts, std::string_view list) try {
-    const Words entries = split(trimmed(list), ",\n");
-    if (entries.empty()) fail("it names no host: use a list such as a:2,b:2");
-    for (const std::string& entry : entries) hosts.push_back(parse_host(entry));
-    merge_repeats(hosts);
-} catch (const Error& error) {
-    fail("--host {}: {}", quote(list), error.what());
-}
-
-void add_host_file(std::vector<Host>& hosts, const std::string& path) {
-    constexpr std::size_t largest = 16 << 20;
-    constexpr std::size_t longest_line = 1024;
-    constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-    const std::string option = "--hostfile " + quote(path);
-
-    std::ifstream file(path);
-    std::string text(largest + 1, '\0');
-    text.resize(file.read(text.data(), largest + 1).gcount());
-    if (!file.is_open() || file.bad()) fail_with_errno(option);
-    if (text.size() > largest) fail("{} is larger than {}", option, format_size(largest));
-    if (text.find('\0') != std::string::npos)
-        fail("{} is not plain text: save it as UTF-8", option);
-
-    const std::size_t hosts_before = hosts.size();
-    std::string_view rest = text;
-    if (rest.starts_with(byte_order_mark)) rest.remove_prefix(byte_order_mark.size());
-    for (int number = 1; !rest.empty(); ++number) {
-        std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
-        rest.remove_prefix(line.size());
-        rest.remove_prefix(rest.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, rest.size()));
-        line = trimmed(line.substr(0, line.find('#')));
-        try {
-            if (line.size() > longest_line) fail("it is longer than {} bytes", longest_line);
-            if (!line.empty()) hosts.push_back(parse_line(line));
-        } catch (const Error& error) {
-            fail("{}, line {}: {}", option, number, error.what());
-        }
-    }
-    if (hosts.size() == hosts_before) fail("{} names no host: add \"name slots=N\" lines", option);
-    merge_repeats(hosts);
-}
-
 int total_slots(const std::vector<Host>& hosts) {
     int total = 0;
     for (const Host& host : hosts) total += host.slots;
@@ -151,27 +130,10 @@ std::string this_host_name() {
 }
 
 bool is_this_host(const Host& host) {
+    static const Words own = names_of_this_host();
+    static const std::string with_domain = lowercase(this_host_name()) + '.';  // As PBS writes it.
     const std::string name = lowercase(host.name);
-    const std::string own = lowercase(this_host_name());
-    return name == "localhost" || name == "127.0.0.1" || name == own ||
-           name == own.substr(0, own.find('.'));
-}
-
-std::vector<Host> place(const std::vector<Host>& hosts, int pes, MapBy map_by) {
-    std::vector<Host> placed = hosts;
-    for (Host& host : placed) host.slots = 0;
-    const MapBy counting = pes > total_slots(hosts) ? MapBy::node : map_by;
-    for (const std::size_t index : deal(hosts, pes, counting)) ++placed[index].slots;
-    std::erase_if(placed, [](const Host& host) { return host.slots == 0; });
-    return placed;
-}
-
-std::vector<std::string> host_of_each_pe(const std::vector<Host>& placed, MapBy map_by) {
-    std::vector<std::string> names;
-    for (const std::size_t index : deal(placed, total_slots(placed), map_by)) {
-        names.push_back(placed[index].name);
-    }
-    return names;
+    return std::ranges::count(own, name) > 0 || name.starts_with(with_domain);
 }
 
 }  // namespace isomer::oshrun

@@ -1,38 +1,19 @@
 #include "tools/oshrun/launcher.hpp"
 
-#include <algorithm>
-#include <array>
-#include <cstdio>
-#include <memory>
-
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "tools/oshrun/allocation.hpp"
 
 namespace isomer::oshrun {
 namespace {
 
 using Dialect = Launcher::Dialect;
 
-bool spans_hosts(const Options& options) {
-    if (options.hosts.empty()) return slurm_allocation().value_or(Allocation{}).hosts > 1;
-    const int pes = options.pes.value_or(total_slots(options.hosts));
-    return !std::ranges::all_of(place(options.hosts, pes, options.map_by), is_this_host);
-}
-
-std::string first_line_of_version(const std::string& program) {
-    const std::string command = shell_line(Words{program, "--version"}) + " </dev/null 2>/dev/null";
-    const std::unique_ptr<FILE, int (*)(FILE*)> output(popen(command.c_str(), "r"), pclose);
-    std::array<char, 256> line{};
-    return output && std::fgets(line.data(), line.size(), output.get()) ? line.data() : "";
-}
-
 // The name mpirun says nothing: MPICH's and Intel's have no PMIx server.
 std::optional<Dialect> dialect_of(const std::filesystem::path& program) {
     if (program.filename() == "srun") return Dialect::slurm;
     if (program.filename() == "prterun") return Dialect::prrte;
     if (canonical(program).filename() == "orterun") return Dialect::open_mpi_4;
-    const std::string version = first_line_of_version(program);
+    const std::string version = output_of({program, "--version"});
     for (const std::string_view mark : {"(Open MPI) ", "(OpenRTE) "}) {
         const auto position = version.find(mark);
         if (position == std::string::npos) continue;
@@ -57,18 +38,20 @@ std::optional<Launcher> find_launcher(const Words& names) {
 
 }  // namespace
 
-std::optional<Launcher> choose_launcher(const Options& options) {
+std::optional<Launcher> choose_launcher(const Job& job) {
+    const Options& options = job.options;
     const Words open_mpi_names = {"mpirun", "mpirun.openmpi"};  // The second is Debian's.
     const std::string choice = lowercase(options.launcher);
     if (choice == "local") {
-        if (!options.hosts.empty() && spans_hosts(options)) {
+        if (!job.placement.is_on_this_host()) {
             fail("--launcher local cannot reach other hosts: use prterun, mpirun or srun");
         }
         return {};
     }
     if (choice.empty()) {
-        if (!spans_hosts(options)) return {};
-        Words names = slurm_allocation() ? Words{"srun", "prterun"} : Words{"prterun"};
+        if (job.placement.is_on_this_host()) return {};
+        const bool has_srun = job.allocation && job.allocation->by_slurm;
+        Words names = has_srun ? Words{"srun", "prterun"} : Words{"prterun"};
         append(names, open_mpi_names);
         if (auto launcher = find_launcher(names)) return launcher;
         fail(

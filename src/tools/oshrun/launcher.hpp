@@ -1,7 +1,7 @@
 // Chooses the existing launcher that a job on several hosts is handed to.
 #pragma once
 
-#include "tools/oshrun/options.hpp"
+#include "tools/oshrun/job.hpp"
 
 namespace isomer::oshrun {
 
@@ -13,6 +13,6 @@ struct Launcher {
 };
 
 // Gives nothing for a job that oshrun runs itself. Throws Error if no launcher is installed.
-std::optional<Launcher> choose_launcher(const Options& options);
+std::optional<Launcher> choose_launcher(const Job& job);
 
 }  // namespace isomer::oshrun

@@ -16,23 +16,44 @@ constexpr auto time_to_handle_signal = 2s;
 // For the children of PEs that have all exited, such as a tee, to finish writing.
 constexpr auto time_to_drain = 200ms;
 
-Verdict output_failed(int error) {
-    if (error == EPIPE) return {status_for_signal(SIGPIPE)};  // As quiet as any other filter.
-    return {EXIT_FAILURE, fmt::format("oshrun: cannot write the job's output: {}",
-                                      std::generic_category().message(error))};
+// The file of each program, and then gdb's if it is needed.
+std::vector<std::filesystem::path> find_all(const Options& options) {
+    std::vector<std::filesystem::path> files;
+    for (const Program& program : options.programs) {
+        files.push_back(find_program_to_run(program.command[0]));
+    }
+    if (options.debugged) files.push_back(find_program_to_run("gdb"));
+    return files;
 }
 
 class LocalJob {
 public:
     LocalJob(int pes, const Options& options, const Topology& topology)
-        : output_(pes, options.tag_output),
-          processes_(pes, options.command, signals_),
+        : options_(options),
+          programs_(find_all(options)),
+          processes_(pes, signals_),
+          destination_(options, pes),
+          output_(destination_, pes == 1),
           server_(PmixServer::start(pes, topology)),
-          referee_(pes, server_) {}
+          referee_(pes, server_),
+          debugging_(options.debugged.has_value()) {}
 
     void start(int pe, Variables variables, const CpuSet& cpus) {
         server_.add_client_variables(pe, variables);
-        processes_.start(pe, to_entries(variables), cpus.to_mask(), output_.connect(pe));
+        const std::size_t index = options_.program_of(pe);
+        PeStart how = {programs_[index],
+                       options_.programs[index].command,
+                       to_entries(variables),
+                       cpus.to_mask(),
+                       pe == options_.debugged.value_or(options_.reader.value_or(0)),
+                       {}};
+        if (pe == options_.debugged) {
+            how.command[0] = std::exchange(how.program, programs_.back());
+            how.command.insert(how.command.begin(), {"gdb", "--quiet", "--args"});
+        } else {
+            how.output = output_.connect(pe);
+        }
+        processes_.start(pe, how);
     }
 
     int supervise(Clock::time_point deadline, const Verdict& too_late) {
@@ -45,6 +66,7 @@ public:
             await_news(std::min(deadline, next_review));
         }
         if (const auto& ending = referee_.ending()) {
+            await_debugger(ending->message);
             await_exits(ending->time_to_leave);
             processes_.send(ending->signal);
             await_exits(ending->time_to_obey);
@@ -56,6 +78,15 @@ public:
     }
 
 private:
+    // The PEs stay as they are, to be looked at.
+    void await_debugger(const std::string& message) {
+        if (!debugging_) return;
+        if (!message.empty()) fmt::print(stderr, "{}\n", message);
+        fmt::print(stderr, "oshrun: the job will end when gdb does\n");
+        has_reported_ = true;
+        while (debugging_) await_news(never);
+    }
+
     void await_exits(std::chrono::milliseconds duration) {
         const Clock::time_point limit = Clock::now() + duration;
         while (processes_.any_running() && Clock::now() < limit) await_news(limit);
@@ -66,9 +97,9 @@ private:
                                           {server_.doorbell().descriptor(), POLLIN, 0},
                                           {output_.doorbell().descriptor(), POLLIN, 0}}};
         poll_until(sources, limit);
-        while (const auto info = signals_.next()) forward(static_cast<int>(info->ssi_signo));
+        while (const auto info = signals_.next()) forward(*info);
         output_.doorbell().reset();
-        if (output_.error() != 0) referee_.end_job(output_failed(output_.error()));
+        if (destination_.error() != 0) referee_.end_job(output_failed(destination_.error()));
         note_pes();
     }
 
@@ -85,15 +116,21 @@ private:
         for (const ClientEvent& event : events) {
             if (!is_report(event)) referee_.note(event);
         }
-        for (const Exit& exit : exits) referee_.note(exit);
+        for (const Exit& exit : exits) {
+            if (exit.pe == options_.debugged) debugging_ = false;
+            referee_.note(exit);
+        }
         for (const ClientEvent& event : events) {
             if (is_report(event)) referee_.note(event);
         }
     }
 
-    void forward(int signal) {
+    void forward(const signalfd_siginfo& info) {
+        const auto signal = static_cast<int>(info.ssi_signo);
         if (signal == SIGCHLD) return;
+        if (signal == SIGINT && info.ssi_code == SI_KERNEL && debugging_) return;  // gdb's Ctrl-C.
         if (asks_to_end(signal)) {
+            debugging_ = false;
             if (referee_.ending()) return processes_.send(SIGKILL);
             return referee_.end_job({status_for_signal(signal),
                                      "oshrun: the job was ended by " + describe_signal(signal), 0ms,
@@ -110,48 +147,63 @@ private:
         processes_.kill_all();
         signals_.restore();  // The reader of our output may keep us waiting.
         output_.finish();
-        if (output_.error() != 0) referee_.end_job(output_failed(output_.error()));
+        if (destination_.error() != 0) referee_.end_job(output_failed(destination_.error()));
         const Verdict outcome = referee_.outcome();
-        if (!outcome.message.empty()) output_.report(outcome.message);
+        if (!outcome.message.empty() && !has_reported_) destination_.report(outcome.message);
         return outcome.status;
     }
 
+    const Options& options_;
+    std::vector<std::filesystem::path> programs_;
     Signals signals_;
-    Output output_;
     Processes processes_;
+    Destination destination_;
+    Output output_;
     PmixServer& server_;
     Referee referee_;
+    bool debugging_;
+    bool has_reported_ = false;
 };
+
+void show(const Job& job, int pes) {
+    for (const Program& program : job.options.programs) {
+        Words line = to_entries(job.environment.assigned);
+        if (!line.empty()) line.insert(line.begin(), "env");
+        append(line, program.command);
+        const int count = program.pes.value_or(pes);
+        print_output(fmt::format("# {} {} on this host\n{}\n", count, count == 1 ? "PE" : "PEs",
+                                 shell_line(line)));
+    }
+}
 
 }  // namespace
 
-int run_locally(const Options& options, const JobEnvironment& environment) {
+int run_locally(const Job& job) {
     const Clock::time_point started = Clock::now();
+    const auto& [options, allocation, placement, environment] = job;
     const Topology topology;
-    const int pes =
-        options.pes.value_or(options.hosts.empty() ? topology.cores() : total_slots(options.hosts));
-    const auto cpus_of = [&](int pe) { return topology.cpus_of(pe, pes, options.bind_to); };
-    const auto report_bindings = [&] {
-        for (int pe = 0; options.report_bindings && pe < pes; ++pe) {
-            fmt::print(stderr, "oshrun: PE {} runs on CPUs {}\n", pe, cpus_of(pe).to_string());
-        }
+    const int pes = placement.hosts.empty()
+                        ? options.pes().value_or(topology.room_for(options.binding))
+                        : placement.pes();
+    check_pe_numbers(options, pes);
+    const auto cpus_of = [&](int pe) {
+        return topology.cpus_of({pe, pe, pes}, job.options.binding);
     };
+    // A mapping may be refused, which must happen before anything starts.
+    for (int pe = 0; pe < pes && (options.report_bindings || options.binding.is_mapped()); ++pe) {
+        const CpuSet cpus = cpus_of(pe);
+        if (options.report_bindings) report_binding(pe, cpus);
+    }
     if (options.dry_run) {
-        report_bindings();
-        Words line = to_entries(environment.assigned);
-        if (!line.empty()) line.insert(line.begin(), "env");
-        append(line, options.command);
-        print_output(fmt::format("# {} {} on this host\n{}\n", pes, pes == 1 ? "PE" : "PEs",
-                                 shell_line(line)));
+        show(job, pes);
         return EXIT_SUCCESS;
     }
 
-    LocalJob job(pes, options, topology);
-    report_bindings();
+    LocalJob local(pes, options, topology);
     const Variables variables = environment.merged();
-    for (int pe = 0; pe < pes; ++pe) job.start(pe, variables, cpus_of(pe));
-    if (!environment.time_limit) return job.supervise(never, {});
-    return job.supervise(started + *environment.time_limit, timed_out(*options.timeout));
+    for (int pe = 0; pe < pes; ++pe) local.start(pe, variables, cpus_of(pe));
+    if (!environment.time_limit) return local.supervise(never, {});
+    return local.supervise(started + *environment.time_limit, timed_out(*options.timeout));
 }
 
 }  // namespace isomer::oshrun

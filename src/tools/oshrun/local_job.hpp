@@ -1,10 +1,10 @@
 #pragma once
 
-#include "tools/oshrun/environment.hpp"
+#include "tools/oshrun/job.hpp"
 
 namespace isomer::oshrun {
 
 // Runs the job on this host, under our own PMIx server, and gives oshrun's exit status.
-int run_locally(const Options& options, const JobEnvironment& environment);
+int run_locally(const Job& job);
 
 }  // namespace isomer::oshrun

@@ -3,9 +3,13 @@
 
 #include <cstdio>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "tools/oshrun/hand_off.hpp"
 #include "tools/oshrun/local_job.hpp"
+#include "tools/oshrun/no_effect.hpp"
 #include "tools/oshrun/processes.hpp"
+#include "tools/oshrun/starter.hpp"
 
 namespace isomer::oshrun {
 namespace {
@@ -26,14 +30,32 @@ int complain(const std::exception& error, int status) {
     return status;
 }
 
+std::optional<Allocation> allocation_for(const Options& options) {
+    if (lowercase(options.launcher) == "local") return {};
+    return options.hosts.empty() ? find_allocation() : slurm_allocation();
+}
+
+// Every launcher starts the PEs in its own folder.
+void enter(const std::string& folder, bool show) {
+    if (chdir(folder.c_str()) != 0) fail_with_errno("--wdir " + quote(folder));
+    setenv("PWD", std::filesystem::current_path().c_str(), 1);
+    if (show) print_output(shell_line({"cd", folder}) + "\n");
+}
+
 int run(int argc, char** argv) try {
+    if (argc > 1 && argv[1] == starter_option) start_pe(Words(argv + 2, argv + argc));
     fill_standard_streams();
-    const std::optional<Options> options = parse_options(Words(argv + 1, argv + argc));
-    if (!options) return EXIT_SUCCESS;
-    const JobEnvironment environment = prepare_environment(*options);
-    const std::optional<Launcher> launcher = choose_launcher(*options);
-    return launcher ? hand_off(*options, environment, *launcher)
-                    : run_locally(*options, environment);
+    std::optional<Options> parsed = parse_options(Words(argv + 1, argv + argc));
+    if (!parsed) return EXIT_SUCCESS;
+    Job job{std::move(*parsed)};
+    const Options& options = job.options;
+    job.allocation = allocation_for(options);
+    job.placement = place(options, job.allocation);
+    const std::optional<Launcher> launcher = choose_launcher(job);
+    if (options.folder) enter(*options.folder, options.dry_run);
+    job.environment = prepare_environment(options);
+    report_idle_options(options, launcher);
+    return launcher ? hand_off(std::move(job), *launcher) : run_locally(job);
 } catch (const CannotRun& error) {
     return complain(error, error.status);
 } catch (const std::exception& error) {

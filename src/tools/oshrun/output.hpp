@@ -1,12 +1,13 @@
-// Carries the PEs' output to oshrun's, in whole lines. It has its own thread, so that a slow reader
-// delays neither the time limit nor the ending of a failed job.
+// Reads what the PEs or a launcher write, and hands it on in whole lines. It has its own thread, so
+// that a slow reader delays neither the time limit nor the ending of a failed job.
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <thread>
 #include <vector>
 
-#include "tools/oshrun/line_sink.hpp"
+#include "tools/oshrun/destination.hpp"
 #include "tools/oshrun/signals.hpp"
 
 namespace isomer::oshrun {
@@ -17,47 +18,46 @@ public:
         FileDescriptor out;
         FileDescriptor err;
     };
+    using Reader = std::function<void(std::string_view)>;
 
-    Output(int pes, bool tag_lines);
+    // With `single_writer`, no line is held back until it is whole.
+    Output(Destination& destination, bool single_writer)
+        : destination_(destination), single_writer_(single_writer) {}
     ~Output() { finish(); }
 
-    // The descriptors that a PE writes to. Connect every PE before starting.
+    // The descriptors that a PE writes to. Connect everything before starting.
     Ends connect(int pe);
+    // A pipe whose text is meant for `stream`, and goes to `reader` on our thread.
+    FileDescriptor connect(int stream, Reader reader);
     void start();
 
     // Rings when every writer has closed its end, and when a write fails.
     const Doorbell& doorbell() const { return changed_; }
     bool is_drained() const { return drained_; }
-    int error() const { return error_; }
 
     // Forwards what has been written so far, and stops.
     void finish();
-    // After `finish`: prints a message of oshrun's own, on its own line.
-    void report(std::string_view message);
 
 private:
     struct Stream {
         FileDescriptor source;
-        int pe;
-        LineSink* sink;
+        Reader reader;
+        bool for_terminal;
         std::string unfinished{};
         Clock::time_point show_at = never;
     };
 
+    FileDescriptor add(Pipe pipe, int stream, Reader reader);
     void forward();
     std::size_t read_some(Stream& stream);
     void show_unfinished(Stream& stream);
-    void note_errors();
 
-    bool single_pe_;
-    LineSink out_;
-    LineSink separate_err_;
-    LineSink& err_;  // `out_` when both are the same file.
+    Destination& destination_;
+    bool single_writer_;
     std::vector<Stream> streams_;
     Doorbell stop_;
     Doorbell changed_;
     std::atomic<bool> drained_ = false;
-    std::atomic<int> error_ = 0;
     std::thread thread_;
 };
 

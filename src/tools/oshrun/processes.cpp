@@ -1,19 +1,18 @@
 #include "tools/oshrun/processes.hpp"
 
 #include <fcntl.h>
-#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include <algorithm>
-#include <array>
 #include <fstream>
 #include <iterator>
 #include <tuple>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "tools/oshrun/binding.hpp"
 
 namespace isomer::oshrun {
 namespace {
@@ -37,12 +36,6 @@ rlimit raise_file_limit(int pes) {
     // Grow the descriptor table now: once there are threads, each doubling stalls for milliseconds.
     const FileDescriptor highest(fcntl(STDIN_FILENO, F_DUPFD, needed - 1));
     return original;
-}
-
-std::pair<FileDescriptor, FileDescriptor> open_pipe() {
-    std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) fail_with_errno("cannot make a pipe");
-    return {FileDescriptor(ends[0]), FileDescriptor(ends[1])};
 }
 
 [[noreturn]] void guard(int lifeline) {
@@ -79,10 +72,8 @@ std::filesystem::path find_program_to_run(const std::string& name) {
     throw CannotRun(name, std::filesystem::is_directory(name) ? EISDIR : EACCES);
 }
 
-Processes::Processes(int pes, const Words& command, const Signals& signals)
-    : program_(find_program_to_run(command[0])),
-      command_(command),
-      signals_(signals),
+Processes::Processes(int pes, const Signals& signals)
+    : signals_(signals),
       original_file_limit_(raise_file_limit(pes)),
       no_input_(open("/dev/null", O_RDONLY | O_CLOEXEC)) {
     auto [reader, writer] = open_pipe();
@@ -99,43 +90,44 @@ Processes::Processes(int pes, const Words& command, const Signals& signals)
     setpgid(guard_, guard_);
 }
 
-void Processes::start(int pe, const Words& environment, const std::vector<unsigned long>& cpu_mask,
-                      const Output::Ends& output) {
-    const std::vector<char*> arguments = exec_array(command_);
-    const std::vector<char*> variables = exec_array(environment);
+void Processes::start(int pe, const PeStart& how) {
+    const std::vector<char*> arguments = exec_array(how.command);
+    const std::vector<char*> variables = exec_array(how.environment);
+    // What stops one PE from starting stops all of that program, so only the first is waited for.
+    const bool is_first = std::exchange(last_program_, how.program) != how.program;
     auto [failure_reader, failure_writer] = open_pipe();
     const pid_t parent = getpid();
     const pid_t pid = fork();
     if (pid < 0) fail_with_errno(fmt::format("cannot start PE {}", pe));
     if (pid == 0) {  // There were other threads: nothing below may allocate.
-        setpgid(0, guard_);
+        if (how.output) {
+            setpgid(0, guard_);
+            // Our group is not the terminal's foreground, so reading would stop the PE with SIGTTIN
+            // if the terminal still controlled it.
+            if (how.reads_input && isatty(STDIN_FILENO) != 0) ioctl(STDIN_FILENO, TIOCNOTTY);
+            dup2(how.output->out.get(), STDOUT_FILENO);
+            dup2(how.output->err.get(), STDERR_FILENO);
+        }
         prctl(PR_SET_PDEATHSIG, SIGKILL);  // In case it leaves the group.
         if (getppid() != parent) _exit(EXIT_FAILURE);
-        sched_setaffinity(0, cpu_mask.size() * sizeof cpu_mask[0],
-                          reinterpret_cast<const cpu_set_t*>(cpu_mask.data()));
-        // Our group is not the terminal's foreground, so reading would stop PE 0 with SIGTTIN
-        // if the terminal still controlled it.
-        if (pe == 0 && isatty(STDIN_FILENO) != 0) ioctl(STDIN_FILENO, TIOCNOTTY);
-        if (pe != 0) dup2(no_input_.get(), STDIN_FILENO);
-        dup2(output.out.get(), STDOUT_FILENO);
-        dup2(output.err.get(), STDERR_FILENO);
+        bind_to_mask(how.cpu_mask);
+        if (!how.reads_input) dup2(no_input_.get(), STDIN_FILENO);
         constexpr int failure = STDERR_FILENO + 1;
         dup3(failure_writer.get(), failure, O_CLOEXEC);
         closefrom(failure + 1);  // PMIx does not mark its clients' sockets close-on-exec.
         setrlimit(RLIMIT_NOFILE, &original_file_limit_);
         signals_.restore();
-        execvpe(program_.c_str(), arguments.data(), variables.data());
+        execvpe(how.program.c_str(), arguments.data(), variables.data());
         const int error = errno;
-        if (pe == 0) std::ignore = write(failure, &error, sizeof error);
+        if (is_first) std::ignore = write(failure, &error, sizeof error);
         _exit(status_not_executable);
     }
-    setpgid(pid, guard_);
+    if (how.output) setpgid(pid, guard_);
     running_[pid] = pe;
-    // What stops one PE from starting stops them all, so only the first is waited for.
     failure_writer = {};
     int error = 0;
-    if (pe == 0 && read(failure_reader.get(), &error, sizeof error) > 0) {
-        throw CannotRun(command_[0], error);
+    if (is_first && read(failure_reader.get(), &error, sizeof error) > 0) {
+        throw CannotRun(how.command[0], error);
     }
 }
 

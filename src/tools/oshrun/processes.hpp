@@ -1,7 +1,7 @@
 // The PEs of a job on this host, as processes.
 //
 // They and their children share a process group, led by a guard process that does nothing but kill
-// the group when oshrun has gone, however it went.
+// the group and clear up after it when oshrun has gone, however it went.
 #pragma once
 
 #include <sys/resource.h>
@@ -19,16 +19,26 @@ struct Exit {
     int wait_status;
 };
 
+struct PeStart {
+    std::filesystem::path program;
+    Words command;
+    Words environment;
+    std::vector<unsigned long> cpu_mask;
+    bool reads_input;
+    // Without them it shares oshrun's own streams and process group, and so its terminal.
+    std::optional<Output::Ends> output;
+};
+
 class Processes {
 public:
     // Make it before any thread starts. Throws Error if the limit on open files is too low.
-    Processes(int pes, const Words& command, const Signals& signals);
+    Processes(int pes, const Signals& signals);
     Processes(const Processes&) = delete;
     Processes& operator=(const Processes&) = delete;
     ~Processes() { kill_all(); }
 
-    void start(int pe, const Words& environment, const std::vector<unsigned long>& cpu_mask,
-               const Output::Ends& output);
+    // Throws CannotRun for the first PE of a program that cannot be run.
+    void start(int pe, const PeStart& how);
 
     bool any_running() const { return !running_.empty(); }
     std::vector<Exit> collect_exits();
@@ -40,12 +50,11 @@ public:
     void kill_all();
 
 private:
-    std::filesystem::path program_;
-    const Words& command_;
     const Signals& signals_;
     rlimit original_file_limit_{};
     FileDescriptor no_input_;
     FileDescriptor lifeline_;
+    std::filesystem::path last_program_;
     pid_t guard_ = 0;
     std::unordered_map<pid_t, int> running_;
 };

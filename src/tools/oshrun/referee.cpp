@@ -32,6 +32,12 @@ Verdict timed_out(std::chrono::milliseconds limit) {
                         std::chrono::duration<double>(limit).count())};
 }
 
+Verdict output_failed(int error) {
+    if (error == EPIPE) return {status_for_signal(SIGPIPE)};  // As quiet as any other filter.
+    return {EXIT_FAILURE, fmt::format("oshrun: cannot write the job's output: {}",
+                                      std::generic_category().message(error))};
+}
+
 Referee::Referee(int pes, const PmixServer& server)
     : server_(server), stages_(pes, Stage::unconnected) {}
 

@@ -15,6 +15,7 @@ struct Verdict {
 };
 
 Verdict timed_out(std::chrono::milliseconds limit);
+Verdict output_failed(int error);
 
 class Referee {
 public:

@@ -1,8 +1,10 @@
 #include "tools/oshrun/signals.hpp"
 
+#include <fcntl.h>
 #include <sys/eventfd.h>
 
 #include <algorithm>
+#include <array>
 #include <climits>
 #include <cstdint>
 #include <cstring>
@@ -51,6 +53,12 @@ std::string describe_signal(int signal) {
     const char* name = sigabbrev_np(signal);
     if (name == nullptr) return fmt::format("signal {}", signal);
     return fmt::format("SIG{} ({})", name, sigdescr_np(signal));
+}
+
+Pipe open_pipe() {
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) fail_with_errno("cannot make a pipe");
+    return {FileDescriptor(ends[0]), FileDescriptor(ends[1])};
 }
 
 Doorbell::Doorbell() : descriptor_(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)) {

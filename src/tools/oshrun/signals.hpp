@@ -46,6 +46,13 @@ std::string describe_signal(int signal);
 // The shell's convention for a process that a signal ended.
 constexpr int status_for_signal(int signal) { return 128 + signal; }
 
+struct Pipe {
+    FileDescriptor reader;
+    FileDescriptor writer;
+};
+
+Pipe open_pipe();
+
 // Wakes a polling thread from another.
 class Doorbell {
 public:
