@@ -1,6 +1,7 @@
 # Installed files find each other by relative paths, so that an install can be moved.
 relative_folders = {}
-foreach pair : [['includedir', 'bindir'], ['libdir', 'bindir'], ['includedir', 'libdir'], ['bindir', 'libdir']]
+foreach pair : [['includedir', 'bindir'], ['libdir', 'bindir'], ['includedir', 'libdir'], ['bindir', 'libdir'],
+                ['bindir', 'datadir'], ['libdir', 'datadir']]
   relative_folders += {'_from_'.join(pair): run_command(python, '-c',
     'import os, sys; print(os.path.relpath(*sys.argv[1:]), end="")',
     get_option('prefix') / get_option(pair[0]), get_option('prefix') / get_option(pair[1]),
@@ -19,3 +20,6 @@ foreach file, folder : {
   configure_file(input: file + '.in', output: file, configuration: package_facts,
     install_dir: get_option('libdir') / folder)
 endforeach
+
+configure_file(input: 'modulefile.in', output: meson.project_version(), configuration: package_facts,
+  install_dir: get_option('datadir') / 'modulefiles' / 'isomer')

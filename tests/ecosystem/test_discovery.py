@@ -6,11 +6,13 @@ import re
 import shlex
 import shutil
 import unittest
+from pathlib import Path
 
 from install import (BIN, BOTH_WAYS, HELLO, HERE, LIBRARY, OSHCC, ROOT, SCRATCH, SOURCE, VERSION,
                      InstallTest, build, installed, output, run)
 
 GREETINGS = ["PE 0 of 2 got a hello from PE 1", "PE 1 of 2 got a hello from PE 0"]
+MODULES = Path("/usr/share/modules/init/bash")
 PKG_CONFIG = {"PKG_CONFIG_PATH": str(installed("isomer.pc").parent)}
 
 
@@ -47,6 +49,19 @@ class Discovery(InstallTest):
         self.assert_works(build("by_oshcc", HELLO))
         for name in "oshc++", "oshcxx", "oshCC":
             self.assert_works(build("by_" + name, "-x", "c++", HELLO, wrapper=BIN / name))
+
+    def test_open_mpis_other_names(self):
+        for name, command in {"shmemcc": "oshcc", "shmemc++": "oshc++", "shmemcxx": "oshc++",
+                              "shmemCC": "oshc++", "shmemrun": "oshrun"}.items():
+            self.assertEqual((BIN / name).resolve(), BIN / command)
+
+    @unittest.skipUnless(MODULES.exists(), "Environment Modules is not installed")
+    def test_modulefile(self):
+        script = 'source "$0"; module use "$1"; module load isomer; type -P oshrun; ' \
+                 'pkg-config --modversion isomer'
+        folder = installed("modulefiles")
+        self.assertEqual(output("bash", "-ec", script, MODULES, folder).splitlines(),
+                         [str(BIN / "oshrun"), VERSION])
 
     def test_nothing_installed_searches_the_build_tree(self):
         for path in ROOT.rglob("*"):
