@@ -61,7 +61,7 @@ class Oshinfo(InstallTest):
 
     def test_bad_input(self):
         for result, cause in ((run(OSHINFO, "--all"), 'unknown option "--all"'),
-                              (run(OSHINFO, env={"SHMEM_SPML": "tcp"}), "use ucx or ofi")):
+                              (run(OSHINFO, env={"SHMEM_SPML": "tcp"}), "use auto, ucx or ofi")):
             self.assertEqual((result.returncode, len(result.stderr.splitlines())), (2, 1))
             self.assertIn(cause, result.stderr)
 
