@@ -33,7 +33,7 @@ Endpoint& Streams::endpoint_of(Stream& stream) {
             stream.endpoint = worker_->connect(stream.address);
             connecting_to_ = -1;
         } catch (const std::exception& error) {
-            fail("PE {} is out of reach: {}", stream.pe, error.what());
+            fail_unless_ended("PE {} is out of reach: {}", stream.pe, error.what());
         }
     }
     return *stream.endpoint;

@@ -149,9 +149,10 @@ private:
             context != nullptr && !context->is_receive
                 ? fmt::format("PE {}", static_cast<const Transfer*>(context)->pe)
                 : "another PE";
-        fail("a transfer with {} failed: libfabric says {}, and its provider {} says {}", peer,
-             fi_strerror(error.err), device_->provider().fabric_attr->prov_name,
-             detail != nullptr ? detail : "no more");
+        fail_unless_ended(
+            "a transfer with {} failed: libfabric says {}, and its provider {} says {}", peer,
+            fi_strerror(error.err), device_->provider().fabric_attr->prov_name,
+            detail != nullptr ? detail : "no more");
     }
 
     std::shared_ptr<Device> device_;

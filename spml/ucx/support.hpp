@@ -44,8 +44,8 @@ public:
     // An exception cannot pass through UCX, so a callback leaves its failure for this.
     static void throw_any_failure() {
         if (failure.status == UCS_OK) return;
-        fail("lost the connection to PE {}: UCX says {}", failure.pe,
-             ucs_status_string(std::exchange(failure.status, UCS_OK)));
+        fail_unless_ended("lost the connection to PE {}: UCX says {}", failure.pe,
+                          ucs_status_string(std::exchange(failure.status, UCS_OK)));
     }
 
     ucp_request_param_t parameters{};
