@@ -3,9 +3,12 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <climits>
 #include <cstdlib>
 
 #include "base/error.hpp"
+#include "base/limits.hpp"
+#include "base/standard_io.hpp"
 #include "base/threads.hpp"
 #include "spml/net/devices.hpp"
 
@@ -13,6 +16,20 @@ namespace isomer::spml::net {
 namespace {
 
 const char* name_of(Spml which) { return which == Spml::ucx ? "ucx" : "ofi"; }
+
+// UCX crashes if it runs out of either as it starts.
+constexpr std::size_t descriptors_to_start = 20;
+constexpr std::size_t threads_to_start = 2;  // Its own, and the progress thread.
+
+// The loader may have been given a relative path, and the program has since changed its folder.
+std::filesystem::path own_folder() {
+    Dl_info symbol{};
+    void* library = nullptr;
+    dladdr1(reinterpret_cast<void*>(&own_folder), &symbol, &library, RTLD_DL_LINKMAP);
+    std::array<char, PATH_MAX> folder{};
+    dlinfo(library, RTLD_DI_ORIGIN, folder.data());
+    return folder.data();
+}
 
 bool user_chose_devices() {
     return std::ranges::any_of(std::array{"UCX_NET_DEVICES", "UCX_TLS", "FI_PROVIDER"},
@@ -22,9 +39,7 @@ bool user_chose_devices() {
 }  // namespace
 
 std::unique_ptr<Link> open_link(const Settings& settings, bootstrap::Launcher& launcher) {
-    Dl_info library{};
-    dladdr(reinterpret_cast<void*>(&open_link), &library);
-    const auto folder = std::filesystem::path(library.dli_fname).parent_path();
+    const std::filesystem::path folder = own_folder();
     const bool one_host = std::ssize(launcher.host_pes()) == launcher.n_pes();
     const std::optional<FastCard> card =
         one_host || user_chose_devices() ? std::nullopt : find_fast_card();
@@ -38,14 +53,15 @@ std::unique_ptr<Link> open_link(const Settings& settings, bootstrap::Launcher& l
     if (!one_host && settings.spml != Spml::ofi) which = std::ranges::min(launcher.gather(which));
 
     const LibraryThreadScope link_threads;
+    require_room(descriptors_to_start, 0);
+    require_threads(threads_to_start, [&] { launcher.barrier(); });
     auto link = open_link_in(folder, which,
                              {launcher.n_pes(), one_host, settings.atomics == AtomicsMode::device});
     if (card && !link->traits().pins_pages && launcher.my_pe() == launcher.host_pes()[0]) {
-        fmt::print(
-            stderr,
+        say(fmt::format(
             "isomer: PE {}: this host has the fast card {}, but the job uses {}: oshinfo shows "
-            "what each transport finds, and UCX_NET_DEVICES or FI_PROVIDER confirms the choice\n",
-            launcher.my_pe(), card->name, link->description());
+            "what each transport finds, and UCX_NET_DEVICES or FI_PROVIDER confirms the choice",
+            launcher.my_pe(), card->name, link->description()));
     }
     return link;
 }
@@ -61,6 +77,8 @@ std::unique_ptr<Link> open_link_in(const std::filesystem::path& library_folder, 
         // As it loads, UCX would take over the program's handlers for crashes and SIGHUP.
         setenv("UCX_ERROR_SIGNALS", "", 0);
         setenv("UCX_DEBUG_SIGNO", "0", 0);
+        // Its hooks on memory calls crash ThreadSanitizer's.
+        if (dlsym(RTLD_DEFAULT, "__tsan_init") != nullptr) setenv("UCX_MEM_EVENTS", "n", 0);
         // The plug-in tunes TCP, which a job may well not use.
         setenv("UCX_WARN_UNUSED_ENV_VARS", "n", 0);
     } else {

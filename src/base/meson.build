@@ -1,6 +1,6 @@
 base = declare_dependency(
   link_with: static_library('base',
-    'backoff.cpp', 'settings.cpp', 'text.cpp', 'threads.cpp',
+    'backoff.cpp', 'limits.cpp', 'settings.cpp', 'standard_io.cpp', 'text.cpp', 'threads.cpp',
     include_directories: internal_includes,
     dependencies: fmt,
     kwargs: library_part,

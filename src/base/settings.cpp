@@ -161,7 +161,7 @@ std::string describe_settings(const Environment& environment) {
 std::vector<std::string> misspelt_settings(const char* const* entries) {
     constexpr std::string_view prefix = "shmem_";
     std::vector<std::string> warnings;
-    for (; *entries != nullptr; ++entries) {
+    for (; entries != nullptr && *entries != nullptr; ++entries) {
         const std::string_view entry = *entries;
         const std::string_view name = entry.substr(0, entry.find('='));
         const std::string lower = lowercase(name);

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <numeric>
@@ -37,8 +36,8 @@ std::string_view trimmed(std::string_view text) {
 
 std::string lowercase(std::string_view text) {
     std::string lower(text);
-    for (char& letter : lower) {
-        letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    for (char& letter : lower) {  // Not tolower, which follows the program's locale.
+        if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
     }
     return lower;
 }

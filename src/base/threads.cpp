@@ -32,6 +32,7 @@ std::vector<int> thread_ids() {
 
 std::size_t program_thread_count() {
     const std::vector<int> ids = thread_ids();
+    if (ids.empty()) return SIZE_MAX;
     const std::lock_guard lock(library_threads_mutex);
     return std::ranges::count_if(ids, [](int id) { return !library_threads().contains(id); });
 }
@@ -47,6 +48,9 @@ SignalsBlocked::~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &previous_, nul
 LibraryThreadScope::~LibraryThreadScope() {
     const std::vector<int> after = thread_ids();
     const std::lock_guard lock(library_threads_mutex);
+    // The id of a thread that has ended may go to one of the program's.
+    std::erase_if(library_threads(),
+                  [&](int id) { return !std::ranges::binary_search(after, id); });
     std::ranges::set_difference(after, before_,
                                 std::inserter(library_threads(), library_threads().end()));
 }

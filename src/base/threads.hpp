@@ -10,7 +10,7 @@ namespace isomer {
 // The kernel's ids of this process's threads, ascending.
 std::vector<int> thread_ids();
 
-// The threads that are not the library's.
+// The threads that are not the library's. Very many if /proc cannot be read.
 std::size_t program_thread_count();
 
 // Blocks every signal in this thread while it lives.

@@ -3,7 +3,9 @@
 
 #include <cstdio>
 
+#include "base/cpu.hpp"
 #include "base/error.hpp"
+#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "tools/oshrun/hand_off.hpp"
 #include "tools/oshrun/local_job.hpp"
@@ -15,6 +17,7 @@ namespace isomer::oshrun {
 namespace {
 
 constexpr int status_bad_input = 2;
+constexpr std::size_t stack_for_pmix = 192 * KiB;  // Its server has buffers of 128 KiB there.
 
 // A closed standard stream would give its number to the next descriptor that is opened.
 void fill_standard_streams() {
@@ -26,7 +29,7 @@ void fill_standard_streams() {
 }
 
 int complain(const std::exception& error, int status) {
-    std::fprintf(stderr, "oshrun: %s\n", error.what());
+    std::fprintf(stderr, "oshrun: %s%s\n", error.what(), limits_nearby().c_str());
     return status;
 }
 
@@ -47,6 +50,7 @@ int run(int argc, char** argv) try {
     fill_standard_streams();
     std::optional<Options> parsed = parse_options(Words(argv + 1, argv + argc));
     if (!parsed) return EXIT_SUCCESS;
+    require_room(0, stack_for_pmix);
     Job job{std::move(*parsed)};
     const Options& options = job.options;
     job.allocation = allocation_for(options);

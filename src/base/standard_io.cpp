@@ -1,0 +1,49 @@
+#include "base/standard_io.hpp"
+
+#include <fcntl.h>
+#include <stdio_ext.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <string>
+#include <tuple>
+
+// glibc exports its list of streams, though no header declares it any more.
+extern "C" {
+extern FILE* _IO_list_all;
+void _IO_list_lock();
+void _IO_list_unlock();
+}
+
+namespace isomer {
+
+void hold_standard_descriptors() {
+    int descriptor = 0;
+    do {
+        descriptor = open("/dev/null", O_PATH | O_CLOEXEC);
+    } while (descriptor >= 0 && descriptor <= STDERR_FILENO);
+    close(descriptor);
+}
+
+void flush_streams() {
+    constexpr int patience_in_ms = 100;  // For a thread that is writing.
+    _IO_list_lock();
+    for (FILE* stream = _IO_list_all; stream != nullptr; stream = stream->_chain) {
+        for (int waited = 0; waited < patience_in_ms && __fpending(stream) > 0; ++waited) {
+            if (ftrylockfile(stream) == 0) {
+                fflush_unlocked(stream);
+                funlockfile(stream);
+                break;
+            }
+            usleep(1000);
+        }
+    }
+    _IO_list_unlock();
+}
+
+void say(std::string_view line) {
+    const std::string text = std::string(line) + '\n';
+    std::ignore = TEMP_FAILURE_RETRY(write(STDERR_FILENO, text.data(), text.size()));
+}
+
+}  // namespace isomer
