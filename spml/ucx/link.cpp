@@ -9,6 +9,7 @@
 #include <sstream>
 #include <vector>
 
+#include "base/function_ref.hpp"
 #include "spml/ucx/support.hpp"
 
 namespace isomer::spml::ucx {
@@ -28,6 +29,16 @@ void set_defaults(const LinkOptions& options) {
     if (options.one_host) setenv("UCX_NET_DEVICES", "lo", 0);
 }
 
+std::string printed(FunctionRef<void(FILE*)> print) {
+    char* text = nullptr;
+    std::size_t size = 0;
+    FILE* stream = open_memstream(&text, &size);
+    if (stream == nullptr) fail_with_errno("could not read UCX's description of itself");
+    print(stream);
+    std::fclose(stream);
+    return Owned<char*, std::free>(text).get();
+}
+
 Owned<ucp_context_h, ucp_cleanup> create_context(const LinkOptions& options) {
     set_defaults(options);
     ucp_config_t* read = nullptr;
@@ -37,6 +48,12 @@ Owned<ucp_context_h, ucp_cleanup> create_context(const LinkOptions& options) {
     require(
         ucp_config_modify(config.get(), "ATOMIC_MODE", options.device_atomics ? "device" : "cpu"),
         "choose UCX's atomic mode");
+    // posix opens /proc/PID/fd, which containers deny, and its files in /dev/shm can outlast a
+    // kill. sysv does the same work.
+    const std::string settings =
+        printed([&](FILE* to) { ucp_config_print(read, to, "", UCS_CONFIG_PRINT_CONFIG); });
+    if (settings.find("UCX_TLS=all\n") != std::string::npos)
+        require(ucp_config_modify(read, "TLS", "^posix"), "choose UCX's transports");
 
     ucp_params_t parameters{};
     parameters.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED |
@@ -52,16 +69,8 @@ Owned<ucp_context_h, ucp_cleanup> create_context(const LinkOptions& options) {
 
 // "transport/device" for each that UCX may use. Before 1.14, only its printout tells.
 std::vector<std::string> resources_of(ucp_context_h context) {
-    char* text = nullptr;
-    std::size_t size = 0;
-    FILE* stream = open_memstream(&text, &size);
-    if (stream == nullptr) fail_with_errno("could not list UCX's transports");
-    ucp_context_print_info(context, stream);
-    std::fclose(stream);
-    const Owned<char*, std::free> owner(text);
-
     std::vector<std::string> resources;
-    std::istringstream lines(text);
+    std::istringstream lines(printed([&](FILE* to) { ucp_context_print_info(context, to); }));
     for (std::string line; std::getline(lines, line);) {
         if (line.find("resource ") == std::string::npos) continue;
         resources.push_back(line.substr(line.rfind(' ') + 1));
