@@ -3,31 +3,24 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 
-#include "base/file_descriptor.hpp"
 #include "base/function_ref.hpp"
+#include "base/guarded_descriptor.hpp"
 
 namespace isomer::memheap {
 
-// What another process on this host needs to open the file.
-struct FileName {
-    int pid = 0;
-    int descriptor = -1;
-    std::uint64_t inode = 0;
-};
-
 class BackingFile {
 public:
-    BackingFile();
+    BackingFile() { renew(); }
+    // Becomes another file, which is empty.
+    void renew();
 
-    // Invalid when the system hides the owner from us, as a container for each PE does.
-    static FileDescriptor open(const FileName& name);
     // The largest size that `ulimit -f` allows.
     static std::size_t size_limit();
 
-    int descriptor() const { return file_.get(); }
-    FileName name() const;
+    // The rest throw unless it is. The program may have closed it.
+    bool is_open() const { return file_.get() >= 0; }
+    int descriptor() const;
     std::size_t resident_bytes() const;
 
     void resize(std::size_t size) const;
@@ -38,7 +31,7 @@ public:
                           FunctionRef<void(std::size_t offset, std::size_t size)> visit) const;
 
 private:
-    FileDescriptor file_;
+    GuardedDescriptor file_;
 };
 
 }  // namespace isomer::memheap

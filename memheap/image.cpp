@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <fstream>
 #include <span>
+#include <string>
 
 #include "base/cpu.hpp"
 #include "memheap/mapping.hpp"
@@ -54,17 +56,57 @@ Image image_of(const dl_phdr_info& executable) {
     return image;
 }
 
-}  // namespace
-
-Image read_image() {
-    Image image;
+dl_phdr_info find_executable() {
+    dl_phdr_info executable{};
     dl_iterate_phdr(
         [](dl_phdr_info* object, std::size_t /*size*/, void* result) {
-            *static_cast<Image*>(result) = image_of(*object);
+            *static_cast<dl_phdr_info*>(result) = *object;
             return 1;  // The executable comes first.
         },
-        &image);
-    return image;
+        &executable);
+    return executable;
+}
+
+// Empty if the linker gave it none.
+std::string_view build_id_in(const char* notes, std::size_t size, std::size_t alignment) {
+    for (std::size_t at = 0; at + sizeof(ElfW(Nhdr)) <= size;) {
+        const auto& note = *reinterpret_cast<const ElfW(Nhdr)*>(notes + at);
+        const std::string_view owner(notes + at + sizeof note, note.n_namesz);
+        at = align_up(at + sizeof note + note.n_namesz, alignment);
+        if (note.n_type == NT_GNU_BUILD_ID && owner.starts_with("GNU"))
+            return {notes + at, note.n_descsz};
+        at = align_up(at + note.n_descsz, alignment);
+    }
+    return {};
+}
+
+}  // namespace
+
+Image read_image() { return image_of(find_executable()); }
+
+std::uint64_t executable_identity() {
+    const std::hash<std::string_view> hash;
+    const dl_phdr_info executable = find_executable();
+    const std::span headers(executable.dlpi_phdr, executable.dlpi_phnum);
+    for (const auto& header : headers) {
+        if (header.p_type != PT_NOTE) continue;
+        const auto id = build_id_in(reinterpret_cast<char*>(executable.dlpi_addr + header.p_vaddr),
+                                    header.p_memsz, header.p_align == 8 ? 8 : 4);
+        if (!id.empty()) return hash(id);
+    }
+    // What is loaded, then, but from the file: a debugger changes the memory. Stripping changes
+    // only the file's first header.
+    std::ifstream file("/proc/self/exe");
+    std::uint64_t identity = 0;
+    for (const auto& header : headers) {
+        if (header.p_type != PT_LOAD) continue;
+        const std::size_t skipped = header.p_offset == 0 ? sizeof(ElfW(Ehdr)) : 0;
+        std::string bytes(header.p_filesz - skipped, '\0');
+        file.seekg(static_cast<std::streamoff>(header.p_offset + skipped))
+            .read(bytes.data(), std::ssize(bytes));
+        identity = (identity + header.p_memsz) * 31 + hash(bytes);
+    }
+    return identity;
 }
 
 }  // namespace isomer::memheap

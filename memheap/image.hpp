@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <vector>
 
 namespace isomer::memheap {
@@ -20,5 +21,8 @@ struct Image {
 };
 
 Image read_image();
+
+// The same for copies of one executable, and different for any other.
+std::uint64_t executable_identity();
 
 }  // namespace isomer::memheap

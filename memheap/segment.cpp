@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/error.hpp"
+
 namespace isomer::memheap {
 namespace {
 
@@ -12,7 +14,13 @@ constexpr std::size_t smallest_retired_range = 32 * MiB;
 
 }  // namespace
 
+// The file ends there, or else mlockall would fill the whole reserve.
+void Segment::back(std::size_t size) const {
+    if (backing.file != nullptr) backing.file->resize(backing.offset + align_up(size, huge_page));
+}
+
 void Segment::commit(std::size_t size) {
+    back(size);
     madvise(start, align_up(size, page_size()), MADV_DODUMP);
     allocator->grow(size);
     size_.store(size, std::memory_order_release);
@@ -22,6 +30,16 @@ void Segment::advise(std::byte* copy) const {
     madvise(copy, reserve, MADV_DONTDUMP);  // Dumping a hole would fill it.
     if (kind == MemoryKind::heap) madvise(copy, reserve, MADV_HUGEPAGE);
 }
+
+void Segment::set_members(std::vector<bool> members, std::function<std::string(int)> why_not) {
+    members_ = std::move(members);
+    why_not_ = std::move(why_not);
+    for (int pe = 0; pe < std::ssize(bases_); ++pe) {
+        if (!has_member(pe)) bases_[pe] = nullptr;
+    }
+}
+
+void Segment::reject(int pe) const { throw Error(why_not_(pe)); }
 
 bool Segment::map_peer(int pe, int file) {
     Mapping mapping(nullptr, std::max(reserve, page_size()), PROT_READ | PROT_WRITE, MAP_SHARED,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -46,14 +47,21 @@ public:
     const Backing backing;
     unsigned number = 0;                   // The same on all its members.
     std::unique_ptr<Allocator> allocator;  // Only a heap has one.
-    std::vector<bool> members;             // By PE. Empty if every PE has the segment.
     std::vector<Key> keys;
     bool pinned = false;  // A device holds the physical pages, so they must never be replaced.
 
     std::size_t size() const { return size_.load(std::memory_order_acquire); }
+    // Growing takes both: the first gives the memory, and the second shows it to the program.
+    void back(std::size_t size) const;
     void commit(std::size_t size);
     bool is_writable() const { return kind != MemoryKind::constants; }
-    bool has_member(int pe) const { return members.empty() || members[pe]; }
+
+    // Every PE has the segment, unless this names those that do and can explain the rest.
+    void set_members(std::vector<bool> members, std::function<std::string(int pe)> why_not);
+    bool has_member(int pe) const { return members_.empty() || members_[pe]; }
+    void require_member(int pe) const {
+        if (!has_member(pe)) reject(pe);
+    }
 
     // For each PE, where its copy is mapped here, or null.
     std::byte* const* bases() const { return bases_.data(); }
@@ -76,8 +84,11 @@ private:
     friend class SegmentTable;
 
     void advise(std::byte* copy) const;
+    [[noreturn]] void reject(int pe) const;
 
     std::atomic<std::size_t> size_ = 0;
+    std::vector<bool> members_;
+    std::function<std::string(int pe)> why_not_;
     std::vector<std::byte*> bases_;
     std::vector<std::pair<int, Mapping>> peers_;
     std::vector<int> islands_;  // Empty if each PE is alone.

@@ -13,7 +13,7 @@ namespace {
 
 // Asking for the same address everywhere keeps programs working that pass heap pointers between
 // PEs, as other implementations let them. Nothing in the library relies on getting it.
-constexpr std::uintptr_t preferred_address = 0x2000'0000'0000;
+constexpr std::uintptr_t preferred_address = 0x2000'4000'0000;
 
 }  // namespace
 
@@ -24,7 +24,7 @@ std::size_t largest_heap_reserve(Layout wanted, std::size_t host_pes) {
     const auto fits = [&] {
         const std::size_t needed = (wanted.file_size() + wanted.heap_reserve) * host_pes;
         return wanted.file_size() <= BackingFile::size_limit() && needed <= address_space &&
-               Mapping::reserve(needed + SegmentTable::heap_alignment);
+               Mapping::reserve(needed);
     };
     while (wanted.heap_reserve > 0 && !fits()) {
         wanted.heap_reserve = align_down(wanted.heap_reserve / 4 * 3, huge_page);
@@ -37,9 +37,14 @@ SegmentTable::SegmentTable(const StaticData& statics, const Layout& layout, int 
     const BackingFile& file = statics.file();
     const std::size_t below_heap = layout.heap_offset() - layout.statics_size;
     const std::size_t size = below_heap + layout.heap_reserve;
-    file.resize(layout.file_size());
-    reservation_ =
-        Mapping::reserve(size + heap_alignment, reinterpret_cast<void*>(preferred_address));
+    file.resize(layout.heap_offset());
+    // Anywhere else it takes spare room to be aligned, which a low ulimit -v does not allow.
+    auto* const preferred = reinterpret_cast<std::byte*>(preferred_address - below_heap);
+    reservation_ = Mapping::reserve(size, preferred);
+    if (reservation_.start() != preferred) {
+        reservation_ = {};
+        reservation_ = Mapping::reserve(size + heap_alignment);
+    }
     auto* heap = reinterpret_cast<std::byte*>(align_up(
         reinterpret_cast<std::uintptr_t>(reservation_.start()) + below_heap, heap_alignment));
     std::byte* control = heap - below_heap;
@@ -67,7 +72,7 @@ SegmentTable::SegmentTable(const StaticData& statics, const Layout& layout, int 
 // The file outlives us, and the next init expects zeros. After a failed init, though, peers may
 // still be using it, and must end by our message rather than by SIGBUS.
 SegmentTable::~SegmentTable() {
-    if (std::uncaught_exceptions() > 0) return;
+    if (std::uncaught_exceptions() > 0 || !statics_.file().is_open()) return;
     std::ignore = ftruncate(statics_.file().descriptor(), static_cast<off_t>(statics_.size()));
 }
 

@@ -5,12 +5,15 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/syscall.h>
+#include <sys/sysinfo.h>
 
 #include <cstdio>
 #include <cstdlib>
+#include <optional>
 #include <vector>
 
 #include "base/error.hpp"
+#include "base/file_descriptor.hpp"
 #include "base/threads.hpp"
 #include "memheap/mapping.hpp"
 
@@ -40,14 +43,40 @@ __attribute__((no_sanitize("address", "thread"))) bool is_zero(const std::byte* 
     return bits == 0;
 }
 
-// The kernel's pagemap entry for each page. One that we cannot read counts as present.
-std::vector<std::uint64_t> page_states(const ImageRange& range) {
-    std::vector<std::uint64_t> states(range.size / page_size(), ~std::uint64_t{0});
+// For each page, false if it is sure to hold only zeros, so that it need not even be read.
+std::vector<bool> touched_pages(const ImageRange& range, bool in_file) {
+    const std::size_t pages = range.size / page_size();
+    std::vector<bool> touched(pages, true);
+    if (in_file) {
+        // This cannot tell a page that was swapped out from a hole.
+        std::vector<unsigned char> resident(pages);
+        struct sysinfo system {};
+        if (mincore(range.start, range.size, resident.data()) == 0 && sysinfo(&system) == 0 &&
+            system.freeswap == system.totalswap) {
+            for (std::size_t i = 0; i < pages; ++i) touched[i] = (resident[i] & 1) != 0;
+        }
+        return touched;
+    }
+    constexpr std::uint64_t present_or_swapped = std::uint64_t{3} << 62;
+    std::vector<std::uint64_t> states(pages, present_or_swapped);  // Unless they can be read.
     const FileDescriptor pagemap(open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC));
     const std::size_t first_page = reinterpret_cast<std::uintptr_t>(range.start) / page_size();
     transfer(SYS_pread64, pagemap.get(), reinterpret_cast<std::byte*>(states.data()),
-             states.size() * sizeof states[0], first_page * sizeof states[0]);
-    return states;
+             pages * sizeof states[0], first_page * sizeof states[0]);
+    for (std::size_t i = range.initialised_size / page_size(); i < pages; ++i)
+        touched[i] = (states[i] & present_or_swapped) != 0;
+    return touched;
+}
+
+// Leaves holes for zero pages.
+void copy_to_file(const ImageRange& range, const std::vector<bool>& touched, int file,
+                  std::size_t file_offset) {
+    const std::size_t page = page_size();
+    for (std::size_t at = 0; at < range.size; at += page) {
+        if (!touched[at / page] || is_zero(range.start + at, page)) continue;
+        if (!transfer(SYS_pwrite64, file, range.start + at, page, file_offset + at))
+            fail_with_errno("could not share the program's variables");
+    }
 }
 
 }  // namespace
@@ -65,6 +94,12 @@ std::size_t StaticData::size() const {
     return total;
 }
 
+void StaticData::replace_closed_file() {
+    if (file_.is_open()) return;
+    file_.renew();
+    shared_ = false;
+}
+
 void StaticData::share() {
     if (shared_ || !image_.dynamic || thread_ids().size() != 1) return;
     file_.resize(size());
@@ -72,44 +107,40 @@ void StaticData::share() {
     std::size_t file_offset = 0;
     for (const ImageRange& range : image_.variables) {
         // Freed only after the move: an allocator in the executable keeps its state in the range.
-        const std::vector<std::uint64_t> states = page_states(range);
-        copy_to_file(range, states, file_offset);
+        const std::vector<bool> touched = touched_pages(range, moved_);
+        copy_to_file(range, touched, file_.descriptor(), file_offset);
         if (syscall(SYS_mmap, range.start, range.size, PROT_READ | PROT_WRITE,
                     MAP_SHARED | MAP_FIXED, file_.descriptor(), file_offset) == -1) {
             fail_with_errno("could not share the program's variables");
         }
         file_offset += range.size;
     }
-    shared_ = true;
-}
-
-// Leaves holes for zero pages, and does not even read the .bss pages that were never touched.
-void StaticData::copy_to_file(const ImageRange& range, std::span<const std::uint64_t> states,
-                              std::size_t file_offset) const {
-    constexpr std::uint64_t present_or_swapped = std::uint64_t{3} << 62;
-    const std::size_t page = page_size();
-    for (std::size_t at = 0; at < range.size; at += page) {
-        const bool touched =
-            at < range.initialised_size || (states[at / page] & present_or_swapped) != 0;
-        if (!touched || is_zero(range.start + at, page)) continue;
-        if (!transfer(SYS_pwrite64, file_.descriptor(), range.start + at, page, file_offset + at)) {
-            fail_with_errno("could not share the program's variables");
-        }
-    }
+    moved_ = shared_ = true;
 }
 
 // The copy is taken here, because the parent runs on while the child starts.
-void StaticData::before_fork() {
-    if (the_instance == nullptr || !the_instance->shared_) return;
-    const BackingFile& file = the_instance->file_;
+void StaticData::before_fork() try {
+    if (the_instance == nullptr || !the_instance->moved_) return;
     const std::size_t size = the_instance->size();
+    std::optional<BackingFile> stand_in;
+    if (!the_instance->shared_ || !the_instance->file_.is_open()) {
+        stand_in.emplace().resize(size);
+        std::size_t file_offset = 0;
+        for (const ImageRange& range : the_instance->image_.variables) {
+            copy_to_file(range, touched_pages(range, true), stand_in->descriptor(), file_offset);
+            file_offset += range.size;
+        }
+    }
+    const BackingFile& file = stand_in ? *stand_in : the_instance->file_;
     void* copy = mmap(nullptr, size, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (copy == MAP_FAILED) return;
-    snapshot = static_cast<std::byte*>(copy);
     file.for_each_touched(0, size, [&](std::size_t offset, std::size_t length) {
-        transfer(SYS_pread64, file.descriptor(), snapshot + offset, length, offset);
+        transfer(SYS_pread64, file.descriptor(), static_cast<std::byte*>(copy) + offset, length,
+                 offset);
     });
+    snapshot = static_cast<std::byte*>(copy);
+} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the child says that it has none.
 }
 
 void StaticData::in_parent() {
@@ -117,7 +148,7 @@ void StaticData::in_parent() {
 }
 
 void StaticData::in_child() {
-    if (the_instance != nullptr && the_instance->shared_) {
+    if (the_instance != nullptr && the_instance->moved_) {
         std::byte* copy = std::exchange(snapshot, nullptr);
         for (const ImageRange& range : the_instance->image_.variables) {
             if (copy == nullptr || syscall(SYS_mremap, copy, range.size, range.size,

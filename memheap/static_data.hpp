@@ -2,8 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
-#include <span>
 
 #include "memheap/backing_file.hpp"
 #include "memheap/image.hpp"
@@ -19,6 +17,8 @@ public:
     // its own, which must see the child's variables and not the parent's.
     static void prepare_for_forks();
 
+    // If the program has closed the file, takes another, which the variables are not in yet.
+    void replace_closed_file();
     // Does nothing while other threads run: what they wrote during the move would be lost.
     void share();
 
@@ -31,15 +31,14 @@ public:
 private:
     StaticData() = default;
 
-    void copy_to_file(const ImageRange& range, std::span<const std::uint64_t> states,
-                      std::size_t file_offset) const;
     static void before_fork();
     static void in_parent();
     static void in_child();
 
     Image image_ = read_image();
     BackingFile file_;
-    bool shared_ = false;
+    bool moved_ = false;   // Into some file.
+    bool shared_ = false;  // Into this one.
 };
 
 }  // namespace isomer::memheap

@@ -19,6 +19,7 @@ struct Paths {
     std::byte* address_of(Target target, Reach reach) const {
         const memheap::Segment& segment = segments->of(target.location);
         std::byte* base = segment.bases()[target.pe];
+        if (base == nullptr) segment.require_member(target.pe);
         const bool allowed = reach == Reach::mapped || !segment.is_writable() ||
                              (reach == Reach::own && target.pe == segments->my_pe());
         return base != nullptr && allowed ? base + target.location.offset() : nullptr;

@@ -55,6 +55,9 @@ public:
     void put_signal(Target dest, const void* source, std::size_t size, Signals signals,
                     Completion completion = Completion::on_return) {
         if (!paths_.is_neighbour(dest.pe)) {
+            paths_.segments->of(dest.location).require_member(dest.pe);
+            for (const Signal& signal : signals)
+                paths_.segments->of(signal.word).require_member(dest.pe);
             return channel_->put_signal(dest, source, size, signals, completion);
         }
         if (size > 0) put(dest, source, size);

@@ -1,12 +1,14 @@
 // Loading, init, finalize and exit.
+#include <pthread.h>
 #include <unistd.h>
 
-#include <cstdio>
 #include <cstdlib>
 #include <mutex>
 
 #include "api/setup.hpp"
 #include "base/error.hpp"
+#include "base/limits.hpp"
+#include "base/standard_io.hpp"
 #include "base/threads.hpp"
 #include "inspect/check/checker.hpp"
 #include "runtime/endings.hpp"
@@ -36,21 +38,45 @@ void note_flush() {
     if (Library* current = library) current->job.board.set_flushed();
 }
 
+// A child of fork is no PE, though it has all of one's state. Its exit handlers may well free
+// symmetric memory, which would take its parent's place in a barrier.
+void disown_library() {
+    library = nullptr;
+    fast.job = nullptr;  // What is left are plain loads and stores, which harm nobody.
+    fast.observer = nullptr;
+    const pid_t parent = process.pid;
+    (new (&process) Process)->pid = parent;
+}
+
+bool is_forked_child() { return process.pid != 0 && process.pid != getpid(); }
+
+void join_job() {
+    if (is_forked_child()) {
+        bootstrap::abandon_connection();
+        isomer_inline_v1.world = {};
+    }
+    process.pid = getpid();
+    if (bootstrap::launched_by_pmix()) memheap::StaticData::instance().share();
+    bootstrap::launcher().on_flush(note_flush);
+    on_exit([](int status, void* /*argument*/) { process.exit_status = status; }, nullptr);
+}
+
 void open_library(int thread_level) {
     if (process.depth++ > 0) {
-        // Only the matching of concurrent active-set collectives depends on the first level.
         library.load()->thread_level = std::max(library.load()->thread_level, thread_level);
-        return;
+        return library.load()->job.init_again(thread_level);
     }
-    const Settings settings = read_settings();
-    if (process.pid == 0) {
-        process.pid = getpid();
-        if (bootstrap::launched_by_pmix()) memheap::StaticData::instance().share();
-        bootstrap::launcher().on_flush(note_flush);
-        on_exit([](int status, void* /*argument*/) { process.exit_status = status; }, nullptr);
+    Settings settings = read_settings();
+    if (bootstrap::started_by_a_pe()) settings.profile.clear();  // The folder is that job's.
+    try {
+        hold_standard_descriptors();
+        memheap::StaticData::instance().replace_closed_file();
+        if (process.pid != getpid()) join_job();
+        bootstrap::launcher().set_finalized(false);
+        library = new Library(settings, thread_level);
+    } catch (const Error& error) {
+        fail("{}{}", error.what(), limits_nearby());
     }
-    bootstrap::launcher().set_finalized(false);
-    library = new Library(settings, thread_level);
     publish_fast_paths();
 }
 
@@ -73,7 +99,7 @@ void close_library() {
     process.leaving = true;
     current.job.disconnect();
     bootstrap::disconnect();
-    std::fflush(nullptr);
+    flush_streams();
     _exit(EXIT_SUCCESS);
 }
 
@@ -84,8 +110,7 @@ void close_library() {
     if (process.exit_status == 0 && bootstrap::launched_by_pmix() && !launcher.prints_aborts() &&
         std::getenv("SLURM_STEP_ID") != nullptr) {
         // Slurm is about to report a kill.
-        fmt::print(stderr, "isomer: PE {} ends the job with shmem_global_exit(0)\n",
-                   launcher.my_pe());
+        say(fmt::format("isomer: PE {} ends the job with shmem_global_exit(0)", launcher.my_pe()));
     }
     launcher.abort(bootstrap::Ending::global_exit, process.exit_status, "shmem_global_exit");
     _exit(process.exit_status);
@@ -94,6 +119,7 @@ void close_library() {
 // The variables can only be moved while there is one thread, which is likeliest now.
 [[gnu::constructor]] void on_load() {
     memheap::StaticData::prepare_for_forks();
+    pthread_atfork(nullptr, nullptr, disown_library);
     if (!bootstrap::launched_by_pmix()) return;
     reporting({"loading the library", nullptr}, [] { memheap::StaticData::instance().share(); });
 }
@@ -102,13 +128,17 @@ void close_library() {
 [[gnu::destructor]] void on_unload() {
     if (process.pid != getpid()) return;
     Library* current = library;
-    if (current != nullptr) std::fflush(nullptr);
+    if (current != nullptr) flush_streams();
     if (process.exiting_globally) end_job();
     // A failed PE leaves at once, and the launcher ends the rest. A live transport's own exit
     // handlers would race with its progress thread.
-    if (current != nullptr && process.exit_status % 256 != 0) {
-        if (current->job.self.paths.transport != nullptr) _exit(process.exit_status);
-        return;
+    if (current != nullptr) {
+        const bool failed = process.exit_status % 256 != 0;
+        // A signal handler may have called exit while this thread held the transport's locks.
+        const bool interrupted = core::current_call.routine != nullptr;
+        if (current->job.self.paths.transport != nullptr && (failed || interrupted))
+            _exit(process.exit_status);
+        if (failed) return;
     }
     reporting({"exit", nullptr}, [&] {
         if (current == nullptr) return;
@@ -149,7 +179,6 @@ void start_pes(Call call, int /*ignored*/) {
 
 void finalize(Call call) {
     if (has_finalized() || process.exiting_globally) return;
-    if (process.pid != 0 && process.pid != getpid()) return;
     const std::lock_guard lock(process.mutex);
     const bool last = process.depth == 1;
     guarded(call, [&](Job& job) {
@@ -166,7 +195,8 @@ void finalize(Call call) {
 }
 
 void global_exit(Call call, int status) {
-    std::fflush(stdout);
+    if (is_forked_child()) std::exit(status);
+    flush_streams();
     if (process.exiting_globally.exchange(true)) {
         while (true) pause();
     }
@@ -190,12 +220,15 @@ void report(const Call& call, const std::exception& error) noexcept {
     if (process.exiting_globally) end_job();
     while (process.leaving && call.caller != nullptr) pause();
     std::string text = fmt::format("{}: {}", call.routine, error.what());
+    if (dynamic_cast<const Error*>(&error) == nullptr) text += limits_nearby();
     if (library != nullptr) notify([&](Observer& o) { o.explain(error, text); });
     inspect::add_caller(call, text);
     bootstrap::abort_job(text);
 }
 
 void reject_uninitialized() {
+    if (is_forked_child())
+        fail("called in a child of fork, which is no PE: shmem_init would make it a job of one");
     if (has_finalized()) fail("called after the last shmem_finalize: call shmem_init again first");
     fail("called before shmem_init: call shmem_init or shmem_init_thread first");
 }

@@ -18,7 +18,9 @@ void query_initialized(Call call, int* initialized) {
 }
 
 int pe_accessible(Call call, int pe) {
-    return briefly(call, [=](Job& job) { return pe >= 0 && pe < job.self.n_pes ? 1 : 0; });
+    return briefly(call, [=](Job& job) {
+        return pe >= 0 && pe < job.self.n_pes && job.roster.runs_my_program[pe] ? 1 : 0;
+    });
 }
 
 int addr_accessible(Call call, const void* address, int pe) {

@@ -2,18 +2,30 @@
 
 #include <unistd.h>
 
-#include <cstdio>
 #include <cstdlib>
 #include <mutex>
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/standard_io.hpp"
 
 namespace isomer::bootstrap {
 namespace {
 
 Launcher* connection = nullptr;
 bool disconnected = false;
+bool tried = false;  // PMIx crashes if it is started again after a failure.
+
+// A PE leaves this in its environment, which its children inherit with the launcher's variables.
+constexpr const char* claim_variable = "ISOMER_PE_CLAIMED";
+
+std::string identity() {
+    const char* job = std::getenv("PMIX_NAMESPACE");
+    const char* rank = std::getenv("PMIX_RANK");
+    return fmt::format("{}:{}:", job != nullptr ? job : "", rank != nullptr ? rank : "");
+}
+
+std::string my_claim() { return identity() + std::to_string(getpid()); }
 
 }  // namespace
 
@@ -31,11 +43,19 @@ std::string Launcher::concatenate(std::string_view mine) {
     return all;
 }
 
-bool launched_by_pmix() { return std::getenv("PMIX_RANK") != nullptr; }
+bool launched_by_pmix() { return std::getenv("PMIX_RANK") != nullptr && !started_by_a_pe(); }
+
+bool started_by_a_pe() {
+    const char* claim = std::getenv(claim_variable);
+    return claim != nullptr && std::string_view(claim).starts_with(identity()) &&
+           claim != my_claim();
+}
 
 Launcher& launcher() {
     if (disconnected) fail("the process is exiting, and has left its job");
     if (connection == nullptr) {
+        if (std::exchange(tried, true)) fail("the process could not join its job");
+        if (launched_by_pmix()) setenv(claim_variable, my_claim().c_str(), 1);
         connection = (launched_by_pmix() ? connect_pmix() : make_singleton()).release();
     }
     return *connection;
@@ -46,10 +66,15 @@ void disconnect() {
     delete std::exchange(connection, nullptr);
 }
 
+void abandon_connection() {
+    connection = nullptr;
+    tried = false;
+}
+
 void abort_job(std::string_view report, int status, Ending ending) {
     static std::mutex first_report;
     first_report.lock();
-    std::fflush(stdout);
+    flush_streams();
 
     Launcher* job = nullptr;
     try {
@@ -58,7 +83,7 @@ void abort_job(std::string_view report, int status, Ending ending) {
     }
     const std::string message = fmt::format(
         "isomer: {}{}", job != nullptr ? fmt::format("PE {}: ", job->my_pe()) : "", report);
-    if (job == nullptr || !job->prints_aborts()) std::fprintf(stderr, "%s\n", message.c_str());
+    if (job == nullptr || !job->prints_aborts()) say(message);
     if (job != nullptr) job->abort(ending, status, message);
     _exit(status);
 }

@@ -9,6 +9,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "base/function_ref.hpp"
 #include "base/launch_protocol.hpp"
 
 namespace isomer::bootstrap {
@@ -28,6 +29,9 @@ public:
     virtual std::string exchange(std::string_view value) = 0;
     virtual std::string fetch(int pe, const std::string& name) = 0;
     virtual void barrier() = 0;
+    // Collective, after an exchange. Visits the descriptors that this host's other PEs give, or
+    // those of them that can be had.
+    virtual void share_descriptor(int /*mine*/, FunctionRef<void(int pe, int file)> /*visit*/) {}
 
     // Collective. Every PE's `mine`, in PE order.
     template <class T>
@@ -59,11 +63,15 @@ private:
 
 // Whether a PMIx launcher started this process. Connects to nothing.
 bool launched_by_pmix();
+// Whether it has only inherited a launcher's variables from a PE, which makes it a job of one.
+bool started_by_a_pe();
 
 // The process's one connection, made on first use: PMIx does not promise a second.
 Launcher& launcher();
 // Ends the connection, if there is one. Launchers take an exit without this for a failure.
 void disconnect();
+// For a child of fork, which may make a connection of its own but must not touch its parent's.
+void abandon_connection();
 
 // Prints "isomer: PE n: <report>", once per job where the launcher allows, and ends the job.
 [[noreturn]] void abort_job(std::string_view report, int status = 1,

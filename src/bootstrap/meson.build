@@ -1,6 +1,7 @@
 bootstrap = declare_dependency(
   link_with: static_library('bootstrap',
-    'launcher.cpp', pmix.found() ? 'pmix.cpp' : 'without_pmix.cpp', 'singleton.cpp',
+    'host_ring.cpp', 'launcher.cpp', 'singleton.cpp',
+    pmix.found() ? 'pmix.cpp' : 'without_pmix.cpp',
     dependencies: [base, pmix],
     kwargs: library_part,
   ),

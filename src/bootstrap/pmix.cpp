@@ -1,14 +1,22 @@
 #include <pmix.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <map>
+#include <mutex>
 #include <sstream>
 
+#include "base/cpu.hpp"
 #include "base/error.hpp"
+#include "base/guarded_descriptor.hpp"
 #include "base/launch_protocol.hpp"
+#include "base/limits.hpp"
+#include "base/standard_io.hpp"
 #include "base/threads.hpp"
+#include "bootstrap/host_ring.hpp"
 #include "bootstrap/launcher.hpp"
 
 namespace isomer::bootstrap {
@@ -16,6 +24,10 @@ namespace {
 
 // PMIx leaves the codes below PMIX_EXTERNAL_ERR_BASE to its users.
 constexpr pmix_status_t flush_event = PMIX_EXTERNAL_ERR_BASE - 1606;
+
+constexpr const char* ring_key = "isomer.ring";
+constexpr std::size_t descriptors_to_start = 8;
+constexpr std::size_t stack_to_start = 64 * KiB;
 
 void require(pmix_status_t status, std::string_view action) {
     if (status != PMIX_SUCCESS && status != PMIX_OPERATION_SUCCEEDED) {
@@ -36,26 +48,45 @@ pmix_info_t directive(const char* key) {
     return info;
 }
 
+// Before PMIx 4, the code that is now PMIX_ERR_LOST_CONNECTION.
+constexpr pmix_status_t old_lost_server_event = -101;
+#ifndef PMIX_ERR_LOST_CONNECTION
+#define PMIX_ERR_LOST_CONNECTION old_lost_server_event
+#endif
+
+// For the handlers, which PMIx gives no argument of ours.
+int this_pe = 0;
 std::atomic<void (*)()> after_flush = nullptr;
 
-void flush_streams(std::size_t /*handler*/, pmix_status_t /*event*/, const pmix_proc_t* /*source*/,
-                   pmix_info_t* /*info*/, std::size_t /*infos*/, pmix_info_t* /*results*/,
-                   std::size_t /*result_count*/, pmix_event_notification_cbfunc_fn_t done,
-                   void* done_argument) {
-    std::fflush(stdout);  // First, because flushing everything waits for a thread reading stdin.
-    std::fflush(nullptr);
+void on_flush_event(std::size_t /*handler*/, pmix_status_t /*event*/, const pmix_proc_t* /*source*/,
+                    pmix_info_t* /*info*/, std::size_t /*infos*/, pmix_info_t* /*results*/,
+                    std::size_t /*result_count*/, pmix_event_notification_cbfunc_fn_t done,
+                    void* done_argument) {
+    flush_streams();
     if (const auto flushed = after_flush.load()) flushed();
     if (done) done(PMIX_EVENT_ACTION_COMPLETE, nullptr, 0, nullptr, nullptr, done_argument);
+}
+
+// Nothing else would end this PE. A server keeps the loss of a client to itself.
+void on_lost_launcher(std::size_t /*handler*/, pmix_status_t /*event*/,
+                      const pmix_proc_t* /*source*/, pmix_info_t* /*info*/, std::size_t /*infos*/,
+                      pmix_info_t* /*results*/, std::size_t /*result_count*/,
+                      pmix_event_notification_cbfunc_fn_t /*done*/, void* /*done_argument*/) {
+    flush_streams();
+    say(fmt::format("isomer: PE {}: its launcher has gone, so it ends too", this_pe));
+    _exit(EXIT_FAILURE);
 }
 
 class Pmix final : public Launcher {
 public:
     Pmix() {
+        require_room(descriptors_to_start, stack_to_start);
+        canary_.reset(memfd_create("isomer-canary", MFD_CLOEXEC));
         {
             const LibraryThreadScope pmix_threads;
             require(PMIx_Init(&self_, nullptr, 0), "reach the launcher that set PMIX_RANK");
         }
-        my_pe_ = static_cast<int>(self_.rank);
+        this_pe = my_pe_ = static_cast<int>(self_.rank);
         n_pes_ = static_cast<int>(get(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE)->data.uint32);
 
         host_pes_.clear();
@@ -65,35 +96,58 @@ public:
 
         prints_aborts_ = job_has(launch_protocol::prints_aborts_key);
         pmix_status_t event = flush_event;
-        PMIx_Register_event_handler(&event, 1, nullptr, 0, flush_streams, nullptr, nullptr);
+        PMIx_Register_event_handler(&event, 1, nullptr, 0, on_flush_event, nullptr, nullptr);
+        for (pmix_status_t loss : {PMIX_ERR_LOST_CONNECTION, old_lost_server_event})
+            PMIx_Register_event_handler(&loss, 1, nullptr, 0, on_lost_launcher, nullptr, nullptr);
     }
 
     Pmix(const Pmix&) = delete;
     Pmix& operator=(const Pmix&) = delete;
-    ~Pmix() override { PMIx_Finalize(nullptr, 0); }
-
-    // Each exchange has its own key, because PMIx may keep serving a key's first value.
-    std::string exchange(std::string_view value) override {
-        std::string name = fmt::format("isomer.{}", exchanges_++);
-        if (!value.empty()) {
-            pmix_value_t bytes{};
-            bytes.type = PMIX_BYTE_OBJECT;
-            bytes.data.bo = {const_cast<char*>(value.data()), value.size()};
-            commit(name.c_str(), bytes);
+    ~Pmix() override {
+        if (is_usable()) {
+            PMIx_Finalize(nullptr, 0);
+        } else {
+            std::ignore = ring_.release();  // Its descriptors' numbers may be the program's by now.
         }
-        const pmix_info_t collect = directive(PMIX_COLLECT_DATA);
-        require(PMIx_Fence(nullptr, 0, &collect, 1), "exchange addresses with the other PEs");
+    }
+
+    // PMIx forgets no key, and sends all of them again with each new one. So a job on one host,
+    // which may initialize any number of times, passes its values round the ring.
+    std::string exchange(std::string_view value) override {
+        require_usable();
+        if (!ring_) join_ring();
+        std::string name = fmt::format("isomer.{}", exchanges_++);
+        std::vector<std::string> values;
+        if (std::ssize(host_pes_) == n_pes_) values = ring_->gather(value);
+        if (!values.empty()) {
+            const std::lock_guard lock(passed_mutex_);
+            passed_[name] = std::move(values);
+        } else {
+            publish(name, value);
+        }
         return name;
     }
 
     std::string fetch(int pe, const std::string& name) override {
+        if (const std::lock_guard lock(passed_mutex_); passed_.contains(name))
+            return passed_[name][pe];
+        require_usable();
         const Value value = get(static_cast<pmix_rank_t>(pe), name.c_str());
         return {value->data.bo.bytes, value->data.bo.size};
     }
 
-    void barrier() override { require(PMIx_Fence(nullptr, 0, nullptr, 0), "meet the other PEs"); }
+    void barrier() override {
+        require_usable();
+        require(PMIx_Fence(nullptr, 0, nullptr, 0), "meet the other PEs");
+    }
+
+    void share_descriptor(int mine, FunctionRef<void(int, int)> visit) override {
+        ring_->share(mine, [&](int place, int file) { visit(host_pes_[place], file); });
+    }
 
     void set_finalized(bool finalized) override {
+        require_usable();
+        if (!finalized) passed_.clear();
         pmix_value_t flag{};
         flag.type = PMIX_BOOL;
         flag.data.flag = finalized;
@@ -102,6 +156,7 @@ public:
 
     // An event for the whole job would hang Open MPI 4.1's daemons.
     void request_flush() override {
+        require_usable();
         // Default handlers, such as an MPI library's, would take an unknown event for an error.
         static const pmix_info_t only_our_handler = directive(PMIX_EVENT_NON_DEFAULT);
         PMIx_Notify_event(
@@ -111,9 +166,10 @@ public:
 
     void on_flush(void (*flushed)()) override { after_flush = flushed; }
 
-    bool prints_aborts() const override { return prints_aborts_; }
+    bool prints_aborts() const override { return prints_aborts_ && is_usable(); }
 
     void abort(Ending ending, int status, const std::string& message) override {
+        if (!is_usable()) return;
         if (prints_aborts_) {
             pmix_value_t reason{};
             reason.type = PMIX_UINT8;
@@ -129,6 +185,37 @@ public:
     }
 
 private:
+    // A call would wait for good in a child of fork, which lacks PMIx's thread, and once the
+    // program has closed PMIx's descriptors, as it will have if it closed the canary beside them.
+    bool is_usable() const { return getpid() == pid_ && canary_.get() >= 0; }
+    void require_usable() const {
+        if (is_usable()) return;
+        fail(
+            "the program has closed the descriptors that lead to its launcher: close only "
+            "descriptors that it opened, or do so before shmem_init");
+    }
+
+    void join_ring() {
+        const auto place = std::ranges::lower_bound(host_pes_, my_pe_) - host_pes_.begin();
+        ring_ = std::make_unique<HostRing>(place, host_pes_.size());
+        publish(ring_key, ring_->listen());
+        ring_->connect(fetch(host_pes_[ring_->next_place()], ring_key));
+        barrier();
+        ring_->accept();
+    }
+
+    // Each value has its own key, because PMIx may keep serving a key's first value.
+    static void publish(const std::string& key, std::string_view value) {
+        if (!value.empty()) {
+            pmix_value_t bytes{};
+            bytes.type = PMIX_BYTE_OBJECT;
+            bytes.data.bo = {const_cast<char*>(value.data()), value.size()};
+            commit(key.c_str(), bytes);
+        }
+        const pmix_info_t collect = directive(PMIX_COLLECT_DATA);
+        require(PMIx_Fence(nullptr, 0, &collect, 1), "exchange addresses with the other PEs");
+    }
+
     pmix_proc_t process(pmix_rank_t rank) const {
         pmix_proc_t other = self_;
         other.rank = rank;
@@ -157,7 +244,12 @@ private:
 
     pmix_proc_t self_{};
     bool prints_aborts_ = false;
+    pid_t pid_ = getpid();
+    GuardedDescriptor canary_;
     unsigned exchanges_ = 0;
+    std::unique_ptr<HostRing> ring_;  // Null until the first exchange.
+    std::mutex passed_mutex_;
+    std::map<std::string, std::vector<std::string>> passed_;  // Since the latest init.
 };
 
 }  // namespace

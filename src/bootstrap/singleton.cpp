@@ -42,7 +42,7 @@ void refuse_foreign_launcher() {
 }  // namespace
 
 std::unique_ptr<Launcher> make_singleton() {
-    refuse_foreign_launcher();
+    if (!started_by_a_pe()) refuse_foreign_launcher();
     return std::make_unique<Singleton>();
 }
 

@@ -13,9 +13,10 @@ namespace isomer::runtime {
 
 class ActiveSets {
 public:
-    // With `concurrent_threads`, calls on one set may overlap, and are told apart by their pSync.
-    ActiveSets(coll::SlotPool& slots, coll::Group& world, bool concurrent_threads)
-        : slots_(slots), world_(world), by_psync_(concurrent_threads) {}
+    ActiveSets(coll::SlotPool& slots, coll::Group& world) : slots_(slots), world_(world) {}
+
+    // From now on, calls on one set may overlap, and are told apart by their pSync.
+    void allow_concurrent_calls() { by_psync_ = true; }
 
     // Collective over `members`, which include this PE.
     template <class Collective>
@@ -47,7 +48,7 @@ private:
 
     coll::SlotPool& slots_;
     coll::Group& world_;
-    bool by_psync_;
+    bool by_psync_ = false;
     std::mutex adding_;
     std::array<Kept, coll::kept_set_slots.end - coll::kept_set_slots.first> kept_{};
     std::atomic<std::size_t> kept_count_ = 0;

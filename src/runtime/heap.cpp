@@ -95,6 +95,7 @@ bool Heap::grow_to(std::size_t needed) {
 
     spml::Transport* transport = world_.self().paths.transport;
     const auto all_agree = [&](bool mine) { return world_.highest(mine ? 0 : 1) == 0; };
+    segment_.back(lowest_offer);
     // A link that refuses the whole step may still take what is needed.
     for (const std::size_t size : {lowest_offer, align_up(needed, Allocator::granule)}) {
         if (transport != nullptr && !transport->extend(segment_, size, all_agree)) continue;

@@ -6,6 +6,7 @@
 
 #include "base/backoff.hpp"
 #include "base/error.hpp"
+#include "base/standard_io.hpp"
 #include "memheap/placement.hpp"
 
 namespace isomer::runtime {
@@ -31,18 +32,18 @@ Settings with_room_for_guards(Settings settings) {
 void announce(const Job& job) {
     if (job.self.my_pe == 0) {
         for (const std::string& warning : misspelt_settings(environ)) {
-            fmt::print(stderr, "isomer: {}\n", warning);
+            say("isomer: " + warning);
         }
         if (job.settings.version || job.settings.info) {
-            fmt::print("{} {}, OpenSHMEM {}.{}\n{}", SHMEM_VENDOR_STRING, ISOMER_VERSION,
-                       SHMEM_MAJOR_VERSION, SHMEM_MINOR_VERSION,
-                       job.settings.info ? describe_settings() : "");
+            std::printf("%s %s, OpenSHMEM %d.%d\n%s", SHMEM_VENDOR_STRING, ISOMER_VERSION,
+                        SHMEM_MAJOR_VERSION, SHMEM_MINOR_VERSION,
+                        job.settings.info ? describe_settings().c_str() : "");
             std::fflush(stdout);
         }
     }
     if (!job.settings.debug) return;
     for (const std::string& line : job.wiring.explain()) {
-        fmt::print(stderr, "isomer: PE {}: {}\n", job.self.my_pe, line);
+        say(fmt::format("isomer: PE {}: {}", job.self.my_pe, line));
     }
 }
 
@@ -59,18 +60,29 @@ Job::Job(Settings job_settings, bootstrap::Launcher& job_launcher, int thread_le
       teams(self, slots,
             pes_where(self.n_pes, [&](int pe) { return segments.heap().bases()[pe] != nullptr; }),
             pes_where(self.n_pes, [&](int pe) { return roster.host_of[pe] == pe; })),
-      active_sets(slots, world(), roster.concurrent_threads),
+      active_sets(slots, world()),
       heap(segments.heap(), world(), settings.symmetric_size, launcher.host_pes().size()),
       contexts(self, teams.world()),
       lock_route(self.paths, spml::ChannelUse::urgent) {
-    using Company = Backoff::Company;
-    Backoff::set_company(roster.crowded              ? Company::crowd
-                         : roster.concurrent_threads ? Company::threads
-                                                     : Company::none);
+    adapt_to_threads();
     memheap::prefer_local_node(segments);
     announce(*this);
     // Also joins the hosts, so that the link timeout watches a connection to each.
     world().sync();
+}
+
+void Job::init_again(int thread_level) {
+    if (roster.concurrent_threads) return;
+    roster.concurrent_threads = world().highest(thread_level == SHMEM_THREAD_MULTIPLE ? 1 : 0) != 0;
+    adapt_to_threads();
+}
+
+void Job::adapt_to_threads() {
+    using Company = Backoff::Company;
+    Backoff::set_company(roster.crowded              ? Company::crowd
+                         : roster.concurrent_threads ? Company::threads
+                                                     : Company::none);
+    if (roster.concurrent_threads) active_sets.allow_concurrent_calls();
 }
 
 void Job::disconnect() {

@@ -13,6 +13,9 @@ struct Job {
     // Collective.
     Job(Settings job_settings, bootstrap::Launcher& job_launcher, int thread_level);
 
+    // Collective. A nested init on any PE may let threads call at once, which all must know.
+    void init_again(int thread_level);
+
     coll::Group& world() const { return teams.world().group; }
 
     void barrier_all() {
@@ -41,6 +44,9 @@ struct Job {
     Heap heap;
     Contexts contexts;
     spml::Route lock_route;
+
+private:
+    void adapt_to_threads();
 };
 
 }  // namespace isomer::runtime

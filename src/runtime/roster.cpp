@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <fstream>
 #include <random>
 
@@ -43,7 +44,7 @@ struct SharedSettings {
 using Cpus = std::bitset<512>;  // CPU numbers wrap round, which only blurs an estimate.
 
 struct Card {
-    memheap::FileName file;
+    std::uint64_t program;
     std::size_t statics_size;
     std::size_t heap_reserve;
     std::uint32_t seed;
@@ -74,6 +75,12 @@ std::size_t machine_id() {
     return std::hash<std::string>()(boot_id);
 }
 
+std::string executable_name() {
+    std::error_code unreadable;
+    const std::string path = std::filesystem::read_symlink("/proc/self/exe", unreadable);
+    return quote(unreadable ? program_invocation_name : path);
+}
+
 std::size_t heap_reserve(const Settings& settings, memheap::Layout layout, std::size_t host_pes) {
     layout.heap_reserve = settings.symmetric_size.value_or(memheap::installed_memory());
     const std::size_t reserve = memheap::largest_heap_reserve(layout, host_pes);
@@ -91,7 +98,8 @@ std::size_t heap_reserve(const Settings& settings, memheap::Layout layout, std::
 Roster::Roster(const Settings& settings, bootstrap::Launcher& launcher, int thread_level) {
     const memheap::StaticData& statics = memheap::StaticData::instance();
     layout = {statics.size(), coll::SlotLayout(launcher.n_pes()).control_size(), 0};
-    const Card mine = {statics.file().name(),
+    static const std::uint64_t program = memheap::executable_identity();
+    const Card mine = {program,
                        statics.size(),
                        heap_reserve(settings, layout, launcher.host_pes().size()),
                        std::random_device()(),
@@ -111,13 +119,15 @@ Roster::Roster(const Settings& settings, bootstrap::Launcher& launcher, int thre
                  host_of.size());
         }
         host_of.push_back(card.host);
+        runs_my_program.push_back(card.program == program);
         layout.statics_size = std::max(layout.statics_size, card.statics_size);
         layout.heap_reserve = std::min(layout.heap_reserve, card.heap_reserve);
         variables_shared &= card.variables_shared != 0;
         concurrent_threads |= card.concurrent_threads != 0;
     }
 
-    for (const int pe : launcher.host_pes()) files.push_back(cards[pe].file);
+    if (std::ranges::count(runs_my_program, false) > 0)
+        program_names = launcher.exchange(executable_name());
     const std::size_t rivals = std::ranges::count_if(cards, [&](const Card& card) {
         return card.machine == mine.machine && (card.cpus & mine.cpus).any();
     });

@@ -15,12 +15,13 @@ struct Roster {
     Roster(const Settings& settings, bootstrap::Launcher& launcher, int thread_level);
 
     memheap::Layout layout{};
-    std::vector<int> host_of;              // For each PE, the lowest PE on its host.
-    std::vector<memheap::FileName> files;  // For each PE on this host.
-    bool variables_shared = true;          // By every PE of the job.
-    bool concurrent_threads = false;       // On any PE.
-    bool crowded = false;                  // More PEs want this one's CPUs than there are.
-    std::uint64_t seed = 0;                // Random, and the same on every PE.
+    std::vector<int> host_of;           // For each PE, the lowest PE on its host.
+    std::vector<bool> runs_my_program;  // For each PE.
+    std::string program_names;          // The exchange that has them, if any differ.
+    bool variables_shared = true;       // By every PE of the job.
+    bool concurrent_threads = false;    // On any PE.
+    bool crowded = false;               // More PEs want this one's CPUs than there are.
+    std::uint64_t seed = 0;             // Random, and the same on every PE.
 };
 
 }  // namespace isomer::runtime

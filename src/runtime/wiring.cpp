@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/error.hpp"
+#include "base/standard_io.hpp"
 #include "base/text.hpp"
 #include "spml/net/network.hpp"
 #include "spml/net/plugin.hpp"
@@ -15,6 +16,7 @@ using spml::Reach;
 Wiring::Wiring(const Settings& settings, bootstrap::Launcher& launcher, const Roster& roster,
                memheap::SegmentTable& segments)
     : settings_(settings), roster_(roster), my_pe_(launcher.my_pe()), segments_(segments) {
+    if (!roster.program_names.empty()) separate_programs(launcher);
     map_neighbours(launcher);
     const Reach reach = settings.shortcut || launcher.n_pes() == 1 ? Reach::mapped : Reach::own;
     paths_ = {&segments, reach, settings.atomics == AtomicsMode::device ? Reach::none : reach,
@@ -33,7 +35,7 @@ void Wiring::shake(bootstrap::Launcher& launcher) {
     // One seed serves every init of the process.
     static const std::uint64_t seed = [&] {
         const std::uint64_t chosen = settings_.shake.seed.value_or(roster_.seed % 1'000'000);
-        if (my_pe_ == 0) fmt::print(stderr, "isomer: shaking with seed {}\n", chosen);
+        if (my_pe_ == 0) say(fmt::format("isomer: shaking with seed {}", chosen));
         return chosen;
     }();
     shaker_ = std::make_unique<spml::shake::Shaker>(paths_, launcher, seed);
@@ -47,6 +49,22 @@ std::byte* Wiring::pointer_to(spml::Target target) {
     return address;
 }
 
+// Static data is symmetric only among the PEs that run one executable.
+void Wiring::separate_programs(bootstrap::Launcher& launcher) {
+    const auto why_not = [&launcher, names = roster_.program_names](int pe) {
+        const std::string mine = launcher.fetch(launcher.my_pe(), names);
+        const std::string theirs = launcher.fetch(pe, names);
+        return fmt::format(
+            "static data is not symmetric with PE {}, which runs {}{} while this PE runs {}: use "
+            "memory from shmem_malloc, or one executable",
+            pe, theirs == mine ? "another build of " : "", theirs, mine);
+    };
+    for (const auto& segment : segments_.all()) {
+        if (segment->kind == memheap::MemoryKind::variables || !segment->is_writable())
+            segment->set_members(roster_.runs_my_program, why_not);
+    }
+}
+
 // A host's PEs map each other only if all of them can.
 void Wiring::map_neighbours(bootstrap::Launcher& launcher) {
     std::vector<memheap::Segment*> shared;
@@ -55,17 +73,14 @@ void Wiring::map_neighbours(bootstrap::Launcher& launcher) {
             segment->kind != memheap::MemoryKind::variables || roster_.variables_shared;
         if (segment->backing.file != nullptr && in_file) shared.push_back(segment.get());
     }
-    const std::span<const int> neighbours = launcher.host_pes();
-    std::uint8_t reached_all = 1;
-    for (std::size_t i = 0; i < neighbours.size(); ++i) {
-        if (neighbours[i] == my_pe_) continue;
-        const FileDescriptor file = memheap::BackingFile::open(roster_.files[i]);
-        for (memheap::Segment* segment : shared) {
-            if (!segment->map_peer(neighbours[i], file.get())) reached_all = 0;
-        }
-    }
+    std::size_t mapped = 1;
+    launcher.share_descriptor(segments_.heap().backing.file->descriptor(), [&](int pe, int file) {
+        mapped += std::ranges::all_of(shared, [&](memheap::Segment* segment) {
+            return !segment->has_member(pe) || segment->map_peer(pe, file);
+        });
+    });
+    const std::uint8_t reached_all = mapped == launcher.host_pes().size() ? 1 : 0;
 
-    // This also waits until every file has its full size.
     const std::vector<std::uint8_t> reached = launcher.gather(reached_all);
     std::vector<bool> split_hosts(reached.size());
     for (int pe = 0; pe < launcher.n_pes(); ++pe) {
@@ -83,7 +98,7 @@ std::vector<std::string> Wiring::explain() const {
     const auto way_to = [&](int pe) -> std::string {
         if (roster_.host_of[pe] != roster_.host_of[my_pe_]) return transport + ": another host";
         if (segments_.heap().bases()[pe] == nullptr) {
-            return transport + ": this host, but its PEs cannot open each other's /proc/PID/fd";
+            return transport + ": this host, but its PEs could not pass each other their memory";
         }
         if (!settings_.shortcut) return transport + ": SHMEM_SHORTCUT is off";
         std::string way = "loads and stores: this host";

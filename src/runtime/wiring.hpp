@@ -25,6 +25,7 @@ public:
     std::vector<std::string> explain() const;
 
 private:
+    void separate_programs(bootstrap::Launcher& launcher);
     void map_neighbours(bootstrap::Launcher& launcher);
     void shake(bootstrap::Launcher& launcher);
 
