@@ -4,7 +4,7 @@ api_environment = {
   'PYTHONDONTWRITEBYTECODE': '1',
 }
 
-foreach name : ['bad_input', 'exports', 'headers', 'inline', 'memory', 'programs']
+foreach name : ['bad_input', 'exports', 'headers', 'inline', 'memory', 'programs', 'surroundings']
   test(name, python,
     args: files('test_@0@.py'.format(name)),
     env: api_environment,

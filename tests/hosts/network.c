@@ -36,6 +36,19 @@ static void cut_while_waiting(void) {
     shmem_long_wait_until(&flag, SHMEM_CMP_EQ, 1);
 }
 
+// PE 0 prints its parent and every PE itself, for a test to kill or to look for.
+static void chatter(void) {
+    if (shmem_my_pe() == 0) printf("parent %d\n", getppid());
+    printf("pe %d\n", getpid());
+    fflush(stdout);
+    for (int pe = 0;; pe = (pe + 1) % shmem_n_pes()) shmem_long_atomic_fetch_inc(&flag, pe);
+}
+
+static void die_under_traffic(void) {
+    if (shmem_my_pe() == 1) alarm(1);
+    chatter();
+}
+
 static void outlast_the_timeout(void) {
     if (shmem_my_pe() == 1) sleep(5);
     shmem_barrier_all();
@@ -118,6 +131,8 @@ int main(int argc, char** argv) {
     shmem_init();
     SCENARIO(cut_under_traffic);
     SCENARIO(cut_while_waiting);
+    SCENARIO(chatter);
+    SCENARIO(die_under_traffic);
     SCENARIO(outlast_the_timeout);
     SCENARIO(flood);
     SCENARIO(idle);

@@ -30,6 +30,28 @@ class Network(TestCase):
                     self.assertNotEqual(result.returncode, 0)
                     self.assertIn("isomer: PE 0: PE 1 has not answered for 2 s", result.stderr)
 
+    def test_healthy_pes_say_nothing_of_the_connections_of_one_that_is_killed(self):
+        results = [launch("die_under_traffic", hosts=3, SHMEM_RMA=rma)
+                   for rma in ("packed", "native")]
+        results.append(launch("chatter", hosts=3, under=["--timeout", "2"]))
+        for result in results:
+            self.assertNotEqual(result.returncode, 0)
+            self.assertIn("parent", result.stdout)
+            self.assertNotIn("isomer:", result.stderr)
+
+    def test_a_pe_that_loses_its_launcher_ends(self):
+        # Nobody reaps a PE whose parent has gone, so one that has ended stays as a zombie.
+        script = """
+            "$0" --host host1:2,host2,host3 sh -c 'exec "$0" chatter 2>>"$1"' "$1" "$2" >"$2.out" &
+            until [ "$(grep -c '^pe ' "$2.out")" = 4 ]; do sleep 0.05; done
+            kill -KILL $(sed -n 's/^parent //p' "$2.out")
+            for pid in $(sed -n 's/^pe //p' "$2.out"); do
+                while grep -qs '^State:.[^Z]' /proc/$pid/status; do sleep 0.05; done
+            done"""
+        errors = self.scratch() / "errors"
+        run(TESTBED, 3, "sh", "-c", script, OSHRUN, os.path.abspath(PROGRAM), errors)
+        self.assertIn("isomer: PE 0: its launcher has gone", errors.read_text())
+
     def test_a_sleeping_pe_is_not_taken_for_a_cut_link(self):
         self.numbers(launch("outlast_the_timeout", SHMEM_LINK_TIMEOUT="3"), 0)
 
