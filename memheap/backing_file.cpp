@@ -49,13 +49,6 @@ void BackingFile::resize(std::size_t size) const {
     }
 }
 
-void BackingFile::discard(std::size_t offset, std::size_t size) const {
-    if (fallocate(descriptor(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-                  static_cast<off_t>(offset), static_cast<off_t>(size)) != 0) {
-        fail_with_errno("could not release symmetric memory");
-    }
-}
-
 void BackingFile::for_each_touched(std::size_t offset, std::size_t size,
                                    FunctionRef<void(std::size_t, std::size_t)> visit) const {
     const int file = descriptor();

@@ -24,8 +24,6 @@ public:
     std::size_t resident_bytes() const;
 
     void resize(std::size_t size) const;
-    // Returns whole pages to the system; they read as zero afterwards.
-    void discard(std::size_t offset, std::size_t size) const;
     // Visits the parts of a range that have ever been touched.
     void for_each_touched(std::size_t offset, std::size_t size,
                           FunctionRef<void(std::size_t offset, std::size_t size)> visit) const;

@@ -1,16 +1,16 @@
 #include "memheap/segment.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <cerrno>
 
 #include "base/error.hpp"
 
 namespace isomer::memheap {
 namespace {
 
-// Below these sizes, writing the memory or keeping it is cheaper than faulting it in again.
-constexpr std::size_t smallest_sparse_range = 1 * MiB;
-constexpr std::size_t smallest_retired_range = 32 * MiB;
+// Older headers lack these.
+constexpr int populate_advice = 22;  // MADV_POPULATE_READ
+constexpr int collapse_advice = 25;  // MADV_COLLAPSE, from Linux 6.1
 
 }  // namespace
 
@@ -21,7 +21,7 @@ void Segment::back(std::size_t size) const {
 
 void Segment::commit(std::size_t size) {
     back(size);
-    madvise(start, align_up(size, page_size()), MADV_DODUMP);
+    madvise(start, align_up(size, huge_page), MADV_DODUMP);
     allocator->grow(size);
     size_.store(size, std::memory_order_release);
 }
@@ -42,8 +42,12 @@ void Segment::set_members(std::vector<bool> members, std::function<std::string(i
 void Segment::reject(int pe) const { throw Error(why_not_(pe)); }
 
 bool Segment::map_peer(int pe, int file) {
-    Mapping mapping(nullptr, std::max(reserve, page_size()), PROT_READ | PROT_WRITE, MAP_SHARED,
-                    file, backing.offset);
+    // A huge page can only be mapped as one at an aligned address.
+    const auto room = reinterpret_cast<std::uintptr_t>(
+        kind == MemoryKind::heap ? Mapping::reserve(reserve + huge_page).start() : nullptr);
+    Mapping mapping(reinterpret_cast<void*>(align_up(room, huge_page)),
+                    std::max(reserve, page_size()), PROT_READ | PROT_WRITE, MAP_SHARED, file,
+                    backing.offset);
     if (!mapping) return false;
     advise(bases_[pe] = mapping.start());
     peers_.emplace_back(pe, std::move(mapping));
@@ -59,32 +63,18 @@ void Segment::set_islands(std::vector<int> islands, int my_pe) {
     });
 }
 
-void Segment::zero(std::size_t offset, std::size_t size) const {
-    if (pinned || size < smallest_sparse_range) {
-        std::memset(start + offset, 0, size);
-        return;
-    }
-    const std::size_t first_page = align_up(offset, page_size());
-    const std::size_t pages_end = align_down(offset + size, page_size());
-    std::memset(start + offset, 0, first_page - offset);
-    backing.file->discard(backing.offset + first_page, pages_end - first_page);
-    std::memset(start + pages_end, 0, offset + size - pages_end);
+// Other libraries' registration caches watch madvise, and would not see a hole punched in the file.
+bool Segment::discard(std::size_t offset, std::size_t size) const {
+    return madvise(start + offset, size, MADV_REMOVE) == 0;
 }
 
-void Segment::copy(std::size_t to, std::size_t from, std::size_t size) const {
-    if (pinned || size < smallest_retired_range) {
-        std::memcpy(start + to, start + from, size);
-        return;
+// Unlike a fault, collapsing does not depend on shmem_enabled, whose default is "never". It needs
+// one page of each huge page to exist.
+bool Segment::make_huge(std::size_t offset, std::size_t size) const {
+    for (std::size_t at = offset; at < offset + size; at += huge_page) {
+        madvise(start + at, page_size(), populate_advice);
     }
-    zero(to, size);
-    const std::size_t source = backing.offset + from;
-    backing.file->for_each_touched(source, size, [&](std::size_t at, std::size_t length) {
-        std::memcpy(start + to + (at - source), start + from + (at - source), length);
-    });
-}
-
-void Segment::retire(std::size_t offset, std::size_t size) const {
-    if (!pinned && size >= smallest_retired_range) zero(offset, size);
+    return madvise(start + offset, size, collapse_advice) == 0 || errno != ENOMEM;
 }
 
 }  // namespace isomer::memheap

@@ -74,11 +74,11 @@ public:
     bool map_peer(int pe, int file);
     void set_islands(std::vector<int> islands, int my_pe);
 
-    // These take offsets, and leave untouched pages untouched.
-    void zero(std::size_t offset, std::size_t size) const;
-    void copy(std::size_t to, std::size_t from, std::size_t size) const;
-    // The range is no longer in use, so its memory may go back to the system.
-    void retire(std::size_t offset, std::size_t size) const;
+    // These take whole pages, which they replace, so the segment must not be pinned. The first
+    // gives them back, to read as zero, unless the program has locked them. The second keeps their
+    // contents, and is false if the system has run out of huge pages.
+    bool discard(std::size_t offset, std::size_t size) const;
+    bool make_huge(std::size_t offset, std::size_t size) const;
 
 private:
     friend class SegmentTable;

@@ -28,7 +28,8 @@ void* Heap::allocate(std::size_t size, std::size_t alignment) {
 }
 
 bool Heap::has_room(std::size_t size, std::size_t alignment) const {
-    return guard_ == nullptr && size <= limit_ && alignment <= Allocator::granule &&
+    return guard_ == nullptr && pages_.is_trivial_claim(size) && size <= limit_ &&
+           alignment <= Allocator::granule &&
            allocator_.capacity_for(size) <= allocator_.capacity();
 }
 
@@ -45,6 +46,7 @@ void* Heap::place(std::size_t size, std::size_t alignment) {
         offset = allocator_.allocate(size, alignment);
     }
     if (offset == Allocator::no_room) return nullptr;
+    pages_.claim(offset, align_up(size, Allocator::granule));
     return segment_.start + offset;
 }
 
@@ -56,12 +58,13 @@ void* Heap::resize(void* block, std::size_t size) {
         (allocator_.is_last(offset) && grow_to(offset + align_up(size, Allocator::granule)) &&
          allocator_.resize(offset, size))) {
         const std::size_t new_size = size_of(block);
-        if (new_size < old_size) segment_.retire(offset + new_size, old_size - new_size);
+        if (new_size < old_size) pages_.retire(offset + new_size, old_size - new_size);
+        if (new_size > old_size) pages_.claim(offset + old_size, new_size - old_size);
         return block;
     }
     void* moved = place(size, 1);
     if (moved == nullptr) return nullptr;
-    segment_.copy(offset_of(moved), offset, old_size);
+    pages_.copy(offset_of(moved), offset, old_size);
     release(block);
     retire(block, old_size);
     return moved;

@@ -7,6 +7,7 @@
 #include "coll/group.hpp"
 #include "memheap/allocator.hpp"
 #include "memheap/segment_table.hpp"
+#include "runtime/heap_pages.hpp"
 
 namespace isomer::runtime {
 
@@ -29,13 +30,13 @@ public:
     // These two give null, on every PE, if memory cannot back the request. No size is zero.
     void* allocate(std::size_t size, std::size_t alignment);
     void* reallocate(void* block, std::size_t size);
-    void zero(void* block, std::size_t size) const { segment_.zero(offset_of(block), size); }
+    void zero(void* block, std::size_t size) { pages_.zero(offset_of(block), size); }
     // Whether `allocate` would succeed by changing only the allocator's private state.
     bool has_room(std::size_t size, std::size_t alignment) const;
     // Freeing takes both. Other PEs may still be using the block during `release`, but not during
     // `retire`, which may give its memory back to the system.
     void release(void* block) { guard_ != nullptr ? guard_->keep(block) : reuse(block); }
-    void retire(void* block, std::size_t size) const { segment_.retire(offset_of(block), size); }
+    void retire(void* block, std::size_t size) { pages_.retire(offset_of(block), size); }
     void reuse(void* block) { allocator_.release(offset_of(block)); }
     // Throws unless `block` is live.
     std::size_t size_of(const void* block) const;
@@ -55,6 +56,7 @@ private:
     coll::Group& world_;
     std::size_t limit_;
     std::size_t host_pes_;
+    HeapPages pages_{segment_, host_pes_};
     Guard* guard_ = nullptr;
     memheap::Allocator& allocator_ = *segment_.allocator;
 };

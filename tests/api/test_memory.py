@@ -43,6 +43,14 @@ class Heap(JobTest):
     def test_three_gibibytes_cost_only_what_is_touched(self):
         self.succeeds(build("heap.c"), "untouched", 3 * GIB)
 
+    @needs_free_memory(3 * GIB)
+    def test_when_pages_are_made_and_given_back(self):
+        for scenario, size in (("refilled", 48 * MIB), ("freed_in_pieces", 40 * MIB),
+                               ("given_back_at_once", 300 * MIB), ("many_untouched", GIB),
+                               ("zeroed_while_locked", 70 * MIB),
+                               ("replacing_pages_is_seen", 300 * MIB)):
+            self.succeeds(build("heap.c"), scenario, size, ways=[SHORTCUT])
+
     def test_a_fixed_size_is_all_usable_and_does_not_grow(self):
         settings = {"SHMEM_SYMMETRIC_SIZE": "16M"}
         self.succeeds(build("heap.c"), "whole_in_pieces_then_at_once", 16 * MIB, settings=settings)

@@ -1,0 +1,145 @@
+#include "runtime/heap_pages.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <span>
+
+#include "memheap/host_memory.hpp"
+
+namespace isomer::runtime {
+namespace {
+
+using memheap::huge_page;
+
+// Below this size, writing zeros is cheaper than faulting the memory in again.
+constexpr std::size_t smallest_sparse = 1 * MiB;
+constexpr std::size_t largest_budget = 256 * MiB;
+constexpr std::size_t share_of_memory = 8;  // The most that a host's budgets add up to: an eighth.
+constexpr std::chrono::milliseconds tick_interval{500};
+constexpr std::uint8_t ticks_kept = 3;
+
+std::size_t pages_end(std::size_t offset, std::size_t size) {
+    return align_up(offset + size, huge_page) / huge_page;
+}
+
+std::uint32_t bytes_in(std::size_t page, std::size_t offset, std::size_t size) {
+    return std::min(offset + size, (page + 1) * huge_page) - std::max(offset, page * huge_page);
+}
+
+}  // namespace
+
+HeapPages::HeapPages(const memheap::Segment& segment, std::size_t host_pes)
+    : segment_(segment),
+      budget_(std::min(largest_budget, memheap::available_memory() / share_of_memory / host_pes) /
+              huge_page) {}
+
+void HeapPages::claim(std::size_t offset, std::size_t size) {
+    const std::size_t first = offset / huge_page;
+    const std::size_t end = pages_end(offset, size);
+    if (end > claimed_.size()) {
+        const std::lock_guard lock(mutex_);
+        claimed_.resize(end);
+        pages_.resize(end);
+    }
+    for (std::size_t page = first; page < end; ++page)
+        claimed_[page] += bytes_in(page, offset, size);
+    if (is_trivial_claim(size)) return;
+
+    const std::lock_guard lock(mutex_);
+    for (std::size_t page = first; page < end; ++page) {
+        if (std::exchange(pages_[page].ticks_left, 0) != 0) --kept_;
+    }
+    if (size >= smallest_ready && size <= largest_ready && !segment_.pinned) make_ready(first, end);
+}
+
+void HeapPages::make_ready(std::size_t first, std::size_t end) {
+    while (first < end && pages_[first].ready) ++first;
+    while (first < end && pages_[end - 1].ready) --end;
+    if (first == end || ready_ + (end - first) > budget_) return;
+    for (std::size_t page = first; page < end; ++page) {
+        if (!std::exchange(pages_[page].ready, true)) ++ready_;
+    }
+    // Looking for huge pages that are not there is slow.
+    huge_pages_ran_out_ =
+        huge_pages_ran_out_ || !segment_.make_huge(first * huge_page, (end - first) * huge_page);
+}
+
+void HeapPages::zero(std::size_t offset, std::size_t size) {
+    std::byte* const start = segment_.start + offset;
+    if (size >= smallest_sparse && !segment_.pinned) {
+        const std::lock_guard lock(mutex_);
+        const auto pages = std::span(pages_).first(pages_end(offset, size));
+        const std::size_t head = align_up(offset, memheap::page_size()) - offset;
+        const std::size_t middle = align_down(size - head, memheap::page_size());
+        if (!std::ranges::all_of(pages.subspan(offset / huge_page), &Page::ready) &&
+            segment_.discard(offset + head, middle)) {
+            forget(pages_end(offset, 0), (offset + size) / huge_page);
+            std::memset(start, 0, head);
+            std::memset(start + head + middle, 0, size - head - middle);
+            return;
+        }
+    }
+    std::memset(start, 0, size);
+}
+
+void HeapPages::copy(std::size_t to, std::size_t from, std::size_t size) {
+    std::byte* const heap = segment_.start;
+    if (size <= largest_ready || segment_.pinned) {
+        std::memcpy(heap + to, heap + from, size);
+        return;
+    }
+    zero(to, size);
+    const std::size_t source = segment_.backing.offset + from;
+    segment_.backing.file->for_each_touched(source, size, [&](std::size_t at, std::size_t length) {
+        std::memcpy(heap + to + (at - source), heap + from + (at - source), length);
+    });
+}
+
+void HeapPages::retire(std::size_t offset, std::size_t size) {
+    std::size_t first = offset / huge_page;
+    std::size_t end = pages_end(offset, size);
+    for (std::size_t page = first; page < end; ++page)
+        claimed_[page] -= bytes_in(page, offset, size);
+    // The lowest page stays, so that a program with little heap never needs the clock.
+    if (first == 0 || claimed_[first] != 0) ++first;
+    if (first < end && claimed_[end - 1] != 0) --end;
+    if (first >= end || segment_.pinned) return;
+
+    const bool keeps = kept_ + (end - first) <= budget_ && start_clock();
+    const std::lock_guard lock(mutex_);
+    if (!keeps) return give_back(first, end);
+    for (std::size_t page = first; page < end; ++page) pages_[page].ticks_left = ticks_kept;
+    kept_ += end - first;
+}
+
+void HeapPages::forget(std::size_t first, std::size_t end) {
+    for (std::size_t page = first; page < end; ++page) {
+        if (std::exchange(pages_[page].ready, false)) --ready_;
+    }
+}
+
+void HeapPages::give_back(std::size_t first, std::size_t end) {
+    forget(first, end);
+    segment_.discard(first * huge_page, (end - first) * huge_page);
+}
+
+// A limit on threads is no reason to end the job.
+bool HeapPages::start_clock() {
+    try {
+        if (!clock_) clock_.emplace(tick_interval, [this] { tick(); });
+        return true;
+    } catch (const std::exception&) {
+        return false;
+    }
+}
+
+void HeapPages::tick() {
+    const std::lock_guard lock(mutex_);
+    for (std::size_t page = 0; kept_ > 0 && page < pages_.size(); ++page) {
+        if (pages_[page].ticks_left == 0 || --pages_[page].ticks_left > 0) continue;
+        give_back(page, page + 1);
+        --kept_;  // Last, as a trivial claim takes no lock.
+    }
+}
+
+}  // namespace isomer::runtime
