@@ -93,14 +93,17 @@ def inline_definitions() -> Iterator[str]:
         variables = [f"    {type}{name};\n" for type, name in
                      (("char *", "mapped"), (f"{element} ", "found")) if name in code]
         head = routine.declaration(routine.name, "ISOMER_ONLY", " ISOMER_LAST")
+        # With no side effect in either branch, `i / shmem_n_pes()` and `i % shmem_n_pes()` share
+        # one division.
+        constant = routine.inline.constant
+        mention = "" if constant else f'__asm__(".globl {routine.name}"); '
         yield f"""
-{routine.declaration(relay(routine))};
+{"__attribute__((__const__, __cold__)) " * constant}{routine.declaration(relay(routine))};
 {"ISOMER_DEPRECATED " * routine.deprecated}ISOMER_ROUTINE {head} {{
 {"".join(variables)}    if (__builtin_expect({routine.inline.condition}, 1)) {{
         {routine.inline.statement}
     }} else {{
-        __asm__(".globl {routine.name}");
-        {forward(routine, relay(routine))}
+        {mention}{forward(routine, relay(routine))}
     }}
 }}"""
 

@@ -1,8 +1,9 @@
 """The bodies of the inlined routines, written with the helpers of <isomer/inline.h>."""
 from routine import Inline
 
-MY_PE = Inline("isomer_inline_v2.own_pe_plus_one", "return isomer_inline_v2.own_pe_plus_one - 1;")
-N_PES = Inline("isomer_inline_v2.world_size", "return isomer_inline_v2.world_size;")
+MY_PE = Inline("isomer_inline_v2.own_pe_plus_one", "return isomer_inline_v2.own_pe_plus_one - 1;",
+               constant=True)
+N_PES = Inline("isomer_inline_v2.world_size", "return isomer_inline_v2.world_size;", constant=True)
 PE_ACCESSIBLE = Inline("isomer_is_accessible(pe)", "return 1;")
 ADDR_ACCESSIBLE = Inline("isomer_is_accessible(pe) && isomer_shows(&isomer_inline_v1, addr)",
                          "return 1;")

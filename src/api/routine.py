@@ -60,6 +60,7 @@ class Inline:
     """C code that does a routine's work without a call. It may use `char *mapped`, and `found`."""
     condition: str
     statement: str
+    constant: bool = False  # The result is the same throughout the job.
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,8 @@ class Routine:
         return replace(self, result=fill(self.result), call=fill(self.call),
                        parameters=[replace(each, type=fill(each.type)) for each in self.parameters],
                        inline=self.inline and Inline(fill(self.inline.condition),
-                                                     fill(self.inline.statement)))
+                                                     fill(self.inline.statement),
+                                                     self.inline.constant))
 
 
 def row(result: str, name: str, parameters: Sequence[Parameter], call: str, *,

@@ -33,14 +33,22 @@ class Openings(JobTest):
 
 
 class Aarch64(unittest.TestCase):
-    def ordered_instructions(self, body):
+    def instructions(self, body):
         source = SCRATCH / "ordered.c"
         source.write_text(f"#include <shmem.h>\nvoid use(void* at, void* own) {{ {body} }}\n")
         result = run([TOOLS / "oshcc", "--target=aarch64-linux-gnu", "-march=armv8.1-a",
                       "-ffreestanding", "-O2", "-S", "-o", "-", source], {"ISOMER_CC": "clang"})
         self.assertEqual(result.returncode, 0, result.stderr)
+        return result.stdout
+
+    def ordered_instructions(self, body):
         pattern = r"^\t(ldar[bh]?|stlr[bh]?|dmb\tish\w*|(?:ld[a-z]{3}|swp|cas)al)\b"
-        return set(re.findall(pattern, result.stdout, re.MULTILINE))
+        return set(re.findall(pattern, self.instructions(body), re.MULTILINE))
+
+    def test_an_owner_and_an_index_take_one_division(self):
+        body = "long i = *(long*)own; shmem_long_p((long*)at + i / shmem_n_pes(), 1, " \
+               "i % shmem_n_pes());"
+        self.assertEqual(self.instructions(body).count("sdiv"), 1)
 
     def test_a_get_acquires_and_a_put_releases(self):
         for body, instructions in {

@@ -5,7 +5,7 @@
 
 #include "scenario.h"
 
-static const char* relayed;
+static const char* volatile relayed;
 
 #define SPY(result, name, parameters, arguments)    \
     result __real_isomer_call_##name parameters;    \
