@@ -7,22 +7,31 @@ project('isomer', 'c', 'cpp',
 add_project_arguments('-DISOMER_VERSION="@0@"'.format(meson.project_version()), language: 'cpp')
 
 cpp = meson.get_compiler('cpp')
+oldest_compiler = {'gcc': '11', 'clang': '14'}.get(cpp.get_id(), '0')
+if cpp.version().version_compare('<' + oldest_compiler)
+  error('@0@ @1@ has too little of C++20: set CC and CXX to version @2@ or later'.format(
+    cpp.get_id(), cpp.version(), oldest_compiler))
+endif
 # Only the API is exported, so the compiler may inline and analyse the rest.
 add_project_arguments('-fno-semantic-interposition', language: 'cpp')
 if get_option('b_sanitize') == 'thread'
   # It does not model fences, and gcc says so at each one.
   add_project_arguments(cpp.get_supported_arguments('-Wno-tsan'), language: 'cpp')
 endif
+if not cpp.has_header_symbol('unistd.h', 'closefrom')
+  add_project_arguments('-include', meson.project_source_root() / 'src/base/old_glibc.hpp',
+    language: 'cpp')
+endif
 python = find_program('python3')
 threads = dependency('threads')
 whole = not get_option('unit_tests_only')
-fmt = dependency('fmt', include_type: 'system', required: whole)
+fmt = dependency('fmt', version: '>=8.1', include_type: 'system', required: whole)
 if not fmt.found()  # Debian's cross compilers see the build machine's headers.
   fmt = declare_dependency(compile_args: '-DFMT_HEADER_ONLY')
 endif
-pmix = dependency('pmix', include_type: 'system', required: whole)
-ucx = dependency('ucx', include_type: 'system', required: get_option('ucx'))
-hwloc = dependency('hwloc', include_type: 'system', required: whole)
+pmix = dependency('pmix', version: '>=3.2', include_type: 'system', required: whole)
+ucx = dependency('ucx', version: '>=1.12', include_type: 'system', required: get_option('ucx'))
+hwloc = dependency('hwloc', version: '>=2.1', include_type: 'system', required: whole)
 libdw = dependency('libdw', include_type: 'system', required: whole)
 
 # A target's files are compiled as one, because most of a file's time goes on the headers that they

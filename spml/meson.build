@@ -14,7 +14,8 @@ transports = {}
 if ucx.found()
   transports += {'ucx': {
     'sources': files('ucx/endpoint.cpp', 'ucx/link.cpp', 'ucx/worker.cpp'),
-    'library': [ucx, dependency('ucx-ucs', include_type: 'system')],
+    # Before 1.13, ucx.pc covers libucs too.
+    'library': [ucx, dependency('ucx-ucs', include_type: 'system', required: false)],
   }}
 endif
 

@@ -1,6 +1,7 @@
 #include "base/text.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -42,7 +43,14 @@ std::string lowercase(std::string_view text) {
     return lower;
 }
 
-std::string quote(std::string_view text) { return fmt::format("{:?}", text); }
+std::string quote(std::string_view text) {
+#if FMT_VERSION >= 90000
+    return fmt::format("{:?}", text);
+#else  // It escapes only the strings in a list.
+    const std::string list = fmt::format("{}", std::array{text});
+    return list.substr(1, list.size() - 2);
+#endif
+}
 
 std::optional<bool> parse_switch(std::string_view text) {
     const std::string word = lowercase(trimmed(text));

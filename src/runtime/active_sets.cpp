@@ -89,7 +89,7 @@ void ActiveSets::run_on_new_group(core::Triplet members, spml::Location psync,
 }
 
 const coll::Group* ActiveSets::in_slot(int slot) const {
-    for (const Kept& kept : std::span(kept_.data(), kept_count_)) {
+    for (const Kept& kept : std::span(kept_.data(), kept_count_.load())) {
         if (kept.group->meeting().slot == slot) return kept.group.get();
     }
     return nullptr;

@@ -35,7 +35,7 @@ static uint32_t get_number(pmix_rank_t rank, const char* key) {
 
 static void fence(bool collect) {
     pmix_info_t option = {0};
-    CHECK(PMIx_Info_load(&option, PMIX_COLLECT_DATA, &collect, PMIX_BOOL));
+    PMIX_INFO_LOAD(&option, PMIX_COLLECT_DATA, &collect, PMIX_BOOL);
     CHECK(PMIx_Fence(NULL, 0, &option, 1));
 }
 
@@ -73,7 +73,7 @@ static void on_event(size_t handler, pmix_status_t code, const pmix_proc_t* sour
 static void notify(void) {
     pmix_status_t code = PMIX_EXTERNAL_ERR_BASE - 1;
     sem_init(&event_arrived, 0, 0);
-    CHECK(PMIx_Register_event_handler(&code, 1, NULL, 0, on_event, NULL, NULL));
+    PMIx_Register_event_handler(&code, 1, NULL, 0, on_event, NULL, NULL);
     fence(false);
     if (self.rank == 1) {
         CHECK(PMIx_Notify_event(code, &self, PMIX_RANGE_NAMESPACE, NULL, 0, NULL, NULL));

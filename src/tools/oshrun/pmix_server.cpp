@@ -31,7 +31,8 @@ public:
     }
 
     void add(const char* key, const void* value, pmix_data_type_t type) {
-        check(PMIx_Info_load(&items_.emplace_back(), key, value, type), "describe the job to PMIx");
+        pmix_info_t* info = &items_.emplace_back();
+        PMIX_INFO_LOAD(info, key, value, type);
     }
     void add(const char* key, const std::string& value) { add(key, value.c_str(), PMIX_STRING); }
     void add(const char* key, bool value) { add(key, &value, PMIX_BOOL); }
@@ -108,7 +109,7 @@ PmixServer& PmixServer::start(int pes, const Topology& topology) {
     return server;
 }
 
-PmixServer::PmixServer(int pes, const Topology& topology)
+PmixServer::PmixServer(int pes, [[maybe_unused]] const Topology& topology)
     : namespace_(fmt::format("oshrun-{}", getpid())),
       pmix_complaints_(open("/dev/null", O_WRONLY | O_CLOEXEC)) {
     for (const auto& [name, value] : lean_pmix) setenv(name.c_str(), value.c_str(), 1);
@@ -126,9 +127,10 @@ PmixServer::PmixServer(int pes, const Topology& topology)
     settings.add(PMIX_HOSTNAME, this_host_name());
     settings.add(PMIX_SERVER_REMOTE_CONNECTIONS, false);
     settings.add(PMIX_TCP_IF_INCLUDE, std::string("lo"));
-    // Otherwise PMIx discovers the host again, devices and all.
+#ifdef PMIX_TOPOLOGY2  // Otherwise PMIx 4 and later discover the host again, devices and all.
     const pmix_topology_t known{const_cast<char*>("hwloc"), topology.get()};
     settings.add(PMIX_TOPOLOGY2, &known, PMIX_TOPO);
+#endif
     check(PMIx_server_init(&module, settings.data(), settings.size()),
           "start the PMIx server on the loopback interface");
 
