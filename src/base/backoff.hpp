@@ -35,19 +35,22 @@ public:
     void restart() {
         spins_left_ = static_cast<int>(company_.load(std::memory_order_relaxed));
         yielding_since_ = {};
-        sleeping_ = false;
+        waited_ = {};
     }
 
-    bool sleeping() const { return sleeping_; }
+    // Since it stopped spinning.
+    Clock::duration waited() const { return waited_; }
+    bool sleeping() const { return waited_ > yield_phase; }
 
 private:
+    static constexpr std::chrono::milliseconds yield_phase{20};
     static inline std::atomic<Company> company_ = Company::threads;
 
     void give_way();
 
     int look_cost_;
     int spins_left_ = 0;
-    bool sleeping_ = false;
+    Clock::duration waited_{};
     Clock::time_point yielding_since_;
 };
 

@@ -6,10 +6,11 @@
 
 namespace isomer {
 
-// For short sections that are almost never contended: unlocking is a plain store.
+// For short sections that are almost never contended: unlocking is a plain store. A thread that
+// takes it again at once could keep it for good, so those that have waited long go first.
 class SpinLock {
 public:
-    bool try_lock() { return !locked_.exchange(true, std::memory_order_acquire); }
+    bool try_lock() { return starving_.load(std::memory_order_relaxed) == 0 && take(); }
 
     void lock() {
         if (!try_lock()) [[unlikely]] {
@@ -20,12 +21,21 @@ public:
     void unlock() { locked_.store(false, std::memory_order_release); }
 
 private:
+    bool is_free() const { return !locked_.load(std::memory_order_relaxed); }
+    bool take() { return !locked_.exchange(true, std::memory_order_acquire); }
+
     [[gnu::noinline]] void lock_contended() {
-        Backoff backoff(8);
-        while (locked_.load(std::memory_order_relaxed) || !try_lock()) backoff.pause();
+        constexpr std::chrono::microseconds patience{500};
+        for (Backoff backoff(8); backoff.waited() < patience; backoff.pause()) {
+            if (is_free() && try_lock()) return;
+        }
+        ++starving_;
+        for (Backoff backoff(8); !is_free() || !take();) backoff.pause();
+        --starving_;
     }
 
     std::atomic<bool> locked_ = false;
+    std::atomic<int> starving_ = 0;
 };
 
 }  // namespace isomer
