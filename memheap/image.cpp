@@ -1,5 +1,6 @@
 #include "memheap/image.hpp"
 
+#include <dlfcn.h>
 #include <link.h>
 
 #include <algorithm>
@@ -107,6 +108,14 @@ std::uint64_t executable_identity() {
         identity = (identity + header.p_memsz) * 31 + hash(bytes);
     }
     return identity;
+}
+
+const char* library_holding(const void* address) {
+    Dl_info symbol{};
+    link_map* object = nullptr;
+    if (dladdr1(address, &symbol, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP) == 0)
+        return nullptr;
+    return *object->l_name != '\0' ? object->l_name : nullptr;  // The executable has no name.
 }
 
 }  // namespace isomer::memheap

@@ -25,4 +25,7 @@ Image read_image();
 // The same for copies of one executable, and different for any other.
 std::uint64_t executable_identity();
 
+// The path of the shared library that `address` lies in, or null.
+const char* library_holding(const void* address);
+
 }  // namespace isomer::memheap

@@ -1,11 +1,20 @@
 #include "core/arguments.hpp"
 
+#include "base/text.hpp"
+#include "memheap/image.hpp"
+
 namespace isomer::core {
 
 void reject_address(const memheap::SegmentTable& segments, const char* name, const void* address,
                     std::size_t size) {
     const auto start = segments.locate(address, 0);
     if (!start) {
+        if (const char* library = memheap::library_holding(address)) {
+            fail(
+                "{} {} is not symmetric, as it lies in the shared library {}: define the variable "
+                "in the executable, or use memory from shmem_malloc",
+                name, address, quote(library));
+        }
         fail("{} {} is not symmetric: use a global or static variable, or memory from shmem_malloc",
              name, address);
     }
