@@ -132,7 +132,8 @@ bool NativeQueue::advance() {
 void NativeQueue::start(Operation& operation) {
     operation.started = true;
     operation.pending.pe = stream_.pe;
-    if (operation.kind == Operation::flush) return stream_.endpoint->flush(operation.pending);
+    if (operation.kind == Operation::flush)
+        return streams_.endpoint_of(stream_).flush(operation.pending);
     if (operation.kind == Operation::record) {
         write_atomic(streams_.outbox().append(stream_, atomic_record_size), RecordKind::atomic,
                      operation.location, operation.update);

@@ -44,7 +44,7 @@ void Outbox::attach(Stream& stream, Bytes data) {
 
 bool Outbox::borrows(const Stream& stream, std::uint64_t position) const {
     const auto borrower = [&](const std::unique_ptr<Packet>& packet) {
-        return packet->stream == &stream && !packet->attachment.empty() &&
+        return packet && packet->stream == &stream && !packet->attachment.empty() &&
                packet->header.position < position;
     };
     return std::ranges::any_of(sealed_, borrower) || std::ranges::any_of(in_flight_, borrower);
@@ -82,7 +82,9 @@ void Outbox::request_answer(Stream& stream, std::uint64_t position) {
 void Outbox::transmit(FunctionRef<Endpoint&(Stream&)> endpoint_of, std::string_view my_address) {
     // By index: a packet to this PE may be applied at once, and its answer sealed behind it.
     for (std::size_t i = 0; i < sealed_.size(); ++i) {
-        std::unique_ptr<Packet> packet = std::move(sealed_[i]);
+        // A send that throws leaves gaps, which other threads meet before the job has ended.
+        if (!sealed_[i]) continue;
+        Packet* packet = in_flight_.emplace_back(std::move(sealed_[i])).get();
         Stream& stream = *packet->stream;
         write(packet->body.get(), packet->header);
         Bytes body(packet->body.get(), packet->size);
@@ -102,11 +104,9 @@ void Outbox::transmit(FunctionRef<Endpoint&(Stream&)> endpoint_of, std::string_v
                           {packet->attachment.data(), packet->attachment.size()},
                           {body.data() + split, body.size() - split}}};
         endpoint_of(stream).send(packet->parts, packet->sending);
-        if (packet->sending.count == 0) {
-            recycle(std::move(packet));
-        } else {
-            in_flight_.push_back(std::move(packet));
-        }
+        if (packet->sending.count > 0) continue;
+        recycle(std::move(in_flight_.back()));
+        in_flight_.pop_back();
     }
     sealed_.clear();
 }

@@ -39,10 +39,16 @@ bool Port::settled() {
     return streams_.settled() && busy_queues_.empty();
 }
 
+// A program may exit while its other threads go on sending, so only what came before counts.
 void Port::drain() {
     const std::lock_guard lock(*this);
-    for (NativeQueue* queue : busy_queues_) queue->flush();
-    wait_until([&] { return busy_queues_.empty() && streams_.drain(); });
+    std::vector<Marks<NativeQueue>::Mark> ends;
+    ends.reserve(busy_queues_.size());
+    for (NativeQueue* queue : busy_queues_)
+        ends.emplace_back(queue, queue->complete(queue->queued()));
+    for (const auto& end : ends) wait_until([&] { return end.first->retired() >= end.second; });
+    for (const auto& end : streams_.drain())
+        wait_until([&] { return end.first->acknowledged >= end.second; });
 }
 
 void Port::fall_silent() {
@@ -100,6 +106,8 @@ std::optional<int> Port::check_streams(unsigned patience) {
         const int pe = streams_.connecting_to();
         if (pe >= 0)
             return checks_spent_connecting_++ >= patience ? std::optional(pe) : std::nullopt;
+        // Its user is getting on, and meanwhile nobody serves the other ports.
+        if (backoff.sleeping()) return {};
     }
     checks_spent_connecting_ = 0;
     return streams_.check(patience);

@@ -63,7 +63,7 @@ public:
     // Serves arrivals for a thread that is about to sleep, and so relieves nobody.
     void glance();
     bool settled();
-    // Waits until everything sent has been acknowledged.
+    // Waits until everything sent so far has been acknowledged.
     void drain();
     // Sends its last acknowledgements, and ignores whatever arrives afterwards.
     void fall_silent();

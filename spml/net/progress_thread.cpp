@@ -81,7 +81,8 @@ void ProgressThread::check_links() {
         if (const auto silent = port->check_streams(checks_per_timeout)) {
             bootstrap::abort_job(
                 fmt::format("PE {} has not answered for {:g} s: the link to its host is down, or "
-                            "it has been stopped (SHMEM_LINK_TIMEOUT sets this limit)",
+                            "it has been stopped or is at its ulimit -n (SHMEM_LINK_TIMEOUT sets "
+                            "this time)",
                             *silent, std::chrono::duration<double>(link_timeout_).count()),
                 EXIT_FAILURE, bootstrap::Ending::dead_link);
         }

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 
+#include "base/limits.hpp"
+
 namespace isomer::spml::net {
 
 Streams::Streams(const Surroundings& surroundings, std::uint8_t port)
     : directory_(surroundings.directory),
+      uses_sockets_(!surroundings.link.traits().offloads_rma),
       outbox_(surroundings.launcher.my_pe(), surroundings.launcher.n_pes(), port),
       inbox_(surroundings.segments, outbox_, [] { bootstrap::launcher().request_flush(); }),
       worker_(surroundings.link.open_worker(*this)),
@@ -28,12 +31,13 @@ Endpoint& Streams::endpoint_of(Stream& stream) {
     if (!stream.endpoint) [[unlikely]] {
         // Other ports are only ever answered, and their first packet carried their address.
         if (stream.address.empty()) stream.address = directory_.address_of(stream.pe);
+        if (uses_sockets_) require_room_to_connect();
         try {
             connecting_to_ = stream.pe;
             stream.endpoint = worker_->connect(stream.address);
             connecting_to_ = -1;
         } catch (const std::exception& error) {
-            fail_unless_ended("PE {} is out of reach: {}", stream.pe, error.what());
+            fail_unless_ended(fmt::format("PE {} is out of reach: {}", stream.pe, error.what()));
         }
     }
     return *stream.endpoint;
@@ -64,14 +68,14 @@ bool Streams::settled() const {
     });
 }
 
-bool Streams::drain() {
+std::vector<Marks<Stream>::Mark> Streams::drain() {
     draining_ = true;
-    bool drained = outbox_.idle();
+    std::vector<Marks<Stream>::Mark> ends;
     for (auto& [key, stream] : streams_) {
         outbox_.request_answer(stream, stream.written);
-        drained &= stream.acknowledged == stream.written;
+        ends.emplace_back(&stream, stream.written);
     }
-    return drained;
+    return ends;
 }
 
 void Streams::fall_silent() {

@@ -7,6 +7,7 @@
 
 #include "spml/net/directory.hpp"
 #include "spml/net/inbox.hpp"
+#include "spml/net/marks.hpp"
 
 namespace isomer::spml::net {
 
@@ -46,8 +47,8 @@ public:
 
     // Whether every write has been acknowledged.
     bool settled() const;
-    // Asks for the last acknowledgements, and says whether all have come.
-    bool drain();
+    // Asks for the last acknowledgements, and gives the positions that they will reach.
+    std::vector<Marks<Stream>::Mark> drain();
     // Acknowledges what has arrived, and ignores whatever arrives afterwards.
     void fall_silent();
     // Probes each idle stream. Returns a PE that has been silent for `patience` calls in a row.
@@ -62,6 +63,7 @@ private:
     void receive(Bytes message) noexcept override;
 
     Directory& directory_;
+    bool uses_sockets_;
     bool draining_ = false;
     bool silent_ = false;
     std::atomic<std::uint64_t> received_ = 0;

@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "base/limits.hpp"
 #include "spml/ofi/sender.hpp"
 
 namespace isomer::spml::ofi {
@@ -150,9 +151,9 @@ private:
                 ? fmt::format("PE {}", static_cast<const Transfer*>(context)->pe)
                 : "another PE";
         fail_unless_ended(
-            "a transfer with {} failed: libfabric says {}, and its provider {} says {}", peer,
-            fi_strerror(error.err), device_->provider().fabric_attr->prov_name,
-            detail != nullptr ? detail : "no more");
+            fmt::format("a transfer with {} failed: libfabric says {}, and its provider {} says {}",
+                        peer, fi_strerror(error.err), device_->provider().fabric_attr->prov_name,
+                        detail != nullptr ? detail : "no more"));
     }
 
     std::shared_ptr<Device> device_;

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/limits.hpp"
 #include "spml/link.hpp"
 
 namespace isomer::spml::ucx {
@@ -44,8 +45,10 @@ public:
     // An exception cannot pass through UCX, so a callback leaves its failure for this.
     static void throw_any_failure() {
         if (failure.status == UCS_OK) return;
-        fail_unless_ended("lost the connection to PE {}: UCX says {}", failure.pe,
-                          ucs_status_string(std::exchange(failure.status, UCS_OK)));
+        fail_unless_ended(
+            fmt::format("lost the connection to PE {}, which has ended, is cut off or is at its "
+                        "ulimit -n: UCX says {}",
+                        failure.pe, ucs_status_string(std::exchange(failure.status, UCS_OK))));
     }
 
     ucp_request_param_t parameters{};

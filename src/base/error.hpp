@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 
 #include <cerrno>
-#include <ctime>
 #include <stdexcept>
 #include <string_view>
 #include <system_error>
@@ -27,15 +26,6 @@ template <class... Args>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(fmt::format_string<const Args&...> format,
                                                  const Args&... args) {
     throw Error(fmt::format(format, args...));
-}
-
-// For a broken connection. Most often that PE has been killed, or the whole job is being ended, and
-// then the launcher is about to give the true cause and end this PE too. So it gets time to.
-template <class... Args>
-[[noreturn, gnu::cold]] void fail_unless_ended(fmt::format_string<const Args&...> format,
-                                               const Args&... args) {
-    for (timespec left = {5, 0}; nanosleep(&left, &left) != 0;) continue;
-    fail(format, args...);
 }
 
 [[noreturn, gnu::cold]] inline void fail_with_errno(std::string_view action) {

@@ -95,4 +95,17 @@ void require_threads(std::size_t count, FunctionRef<void()> meet_others) {
     }
 }
 
+void require_room_to_connect() {
+    constexpr std::size_t descriptors = 4;
+    if (spare_descriptors(descriptors) == descriptors) return;
+    fail("too many files are open to connect to another PE: raise ulimit -n, which is {}",
+         limit_on(RLIMIT_NOFILE));
+}
+
+void fail_unless_ended(std::string_view message) {
+    require_room_to_connect();
+    std::this_thread::sleep_for(std::chrono::seconds(5));
+    fail("{}", message);
+}
+
 }  // namespace isomer
