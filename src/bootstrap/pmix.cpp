@@ -119,6 +119,9 @@ public:
         std::string name = fmt::format("isomer.{}", exchanges_++);
         std::vector<std::string> values;
         if (std::ssize(host_pes_) == n_pes_) values = ring_->gather(value);
+        // A fence would wait for good.
+        if (std::exchange(ring_is_whole_, !values.empty()) && values.empty() && passed_.empty())
+            fail_unless_ended("another PE has exited: every PE must initialize as many times");
         if (!values.empty()) {
             const std::lock_guard lock(passed_mutex_);
             passed_[name] = std::move(values);
@@ -248,6 +251,7 @@ private:
     GuardedDescriptor canary_;
     unsigned exchanges_ = 0;
     std::unique_ptr<HostRing> ring_;  // Null until the first exchange.
+    bool ring_is_whole_ = false;
     std::mutex passed_mutex_;
     std::map<std::string, std::vector<std::string>> passed_;  // Since the latest init.
 };

@@ -48,6 +48,20 @@ class Process(JobTest):
                 self.assertEqual((result.returncode, result.stdout.split()),
                                  (status, ["flushed"] * 2), result)
 
+    def test_a_thread_that_keeps_sending_holds_up_no_ending(self):
+        self.succeeds(PROGRAM, "return_under_a_stream_of_puts",
+                      ways=[*BOTH_WAYS, NETWORK | {"SHMEM_RMA": "native"}])
+
+    def test_an_init_that_another_pe_will_never_join(self):
+        result = run(launch_command(2, PROGRAM, "init_again_alone"))
+        self.assertEqual(result.returncode, 1)
+        self.assertIn("PE 1: shmem_init: another PE has exited", result.stderr)
+
+    def test_a_variable_of_a_shared_library_is_explained(self):
+        result = run(launch_command(2, PROGRAM, "put_to_a_library_variable"))
+        self.assertEqual(result.returncode, 1)
+        self.assertRegex(result.stderr, "lies in the shared library .*libc.so.* in the executable")
+
     def test_a_program_that_a_pe_starts_is_a_job_of_one(self):
         self.succeeds(PROGRAM, "run_another_program", settings={"OMPI_COMM_WORLD_SIZE": "2"})
         self.succeeds(PROGRAM, "fork_a_child_that_inits")
@@ -123,6 +137,12 @@ class Limits(JobTest):
                     self.assertIn(result.returncode, (0, 1, 2), result.stderr)
                     if result.returncode != 0:
                         self.assertIn(f"ulimit -{limit[0]}", result.stderr)
+
+    def test_a_connection_that_finds_no_descriptor_names_the_limit(self):
+        result = run(launch_command(2, *sh('ulimit -n 500; exec "$@"'), PROGRAM,
+                                    "connect_without_descriptors"), NETWORK | {"UCX_TLS": "tcp"})
+        self.assertEqual(result.returncode, 1)
+        self.assertRegex(result.stderr, r"\Aisomer: PE 0: [^\n]*raise ulimit -n, which is 500\n\Z")
 
     def test_little_address_space_is_enough(self):
         self.succeeds(*sh('ulimit -v 500000; exec "$@"'), build("heap.c"), "filled", 4096)

@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <sys/time.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "scenario.h"
@@ -166,6 +167,40 @@ static void reader_then_global_exit(void) {
     start_with_a_reader();
     if (me == 0) shmem_global_exit(3);
     shmem_barrier_all();
+}
+
+static void* stream_puts(void* size) {
+    for (;;) shmem_putmem_nbi(untouched, untouched + MEBIBYTE, (size_t)size, next);
+    return NULL;
+}
+
+static void return_under_a_stream_of_puts(void) {
+    int provided = 0;
+    shmem_init_thread(SHMEM_THREAD_MULTIPLE, &provided);
+    start();
+    pthread_t thread;
+    EXPECT(pthread_create(&thread, NULL, stream_puts, (void*)8000) == 0);
+    usleep(20000);
+}
+
+static void connect_without_descriptors(void) {
+    start();
+    shmem_ctx_t context;
+    EXPECT(shmem_ctx_create(SHMEM_CTX_PRIVATE, &context) == 0);
+    while (me == 0 && dup(STDERR_FILENO) >= 0) continue;
+    if (me == 0) shmem_ctx_long_g(context, &initialized, next);
+    shmem_finalize();
+}
+
+static void init_again_alone(void) {
+    plain();
+    if (me == 1) plain();
+}
+
+static void put_to_a_library_variable(void) {
+    start();
+    if (me == 0) shmem_int_p(&localtime(&(time_t){0})->tm_sec, 1, next);
+    shmem_finalize();
 }
 
 static void job_of_one(void) {
@@ -329,6 +364,10 @@ int main(int argc, char** argv) {
         SCENARIO(reader_then_return),
         SCENARIO(reader_then_exit),
         SCENARIO(reader_then_global_exit),
+        SCENARIO(return_under_a_stream_of_puts),
+        SCENARIO(connect_without_descriptors),
+        SCENARIO(init_again_alone),
+        SCENARIO(put_to_a_library_variable),
         SCENARIO(job_of_one),
         SCENARIO(run_another_program),
         SCENARIO(fork_a_child_that_cleans_up),
