@@ -14,7 +14,7 @@ tools_common = declare_dependency(
   ),
   dependencies: base,
 )
-cli11 = dependency('CLI11', include_type: 'system')
+cli11 = dependency('CLI11', version: '>=2.1', include_type: 'system')
 
 compiler_wrapper = static_library('compiler_wrapper', 'oshcc/linking.cpp', 'oshcc/wrapper.cpp',
   dependencies: tools_common, override_options: tool_options)

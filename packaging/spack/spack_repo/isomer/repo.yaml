@@ -1,0 +1,3 @@
+repo:
+  namespace: isomer
+  api: v2.0
