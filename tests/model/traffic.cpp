@@ -9,7 +9,7 @@ constexpr std::size_t static_size = 40'000;
 constexpr std::size_t largest_region = 600'000;
 constexpr std::size_t staging_size = 1 << 20;
 constexpr std::size_t largest_ballast = 80 << 20;
-enum Counter : std::size_t { tally = steps_per_epoch, tickets, guarded, flag_count };
+enum Counter : std::size_t { tickets = steps_per_epoch, guarded, flag_count };
 
 alignas(Word) std::array<std::array<Byte, static_size>, most_strands> statics;
 
@@ -71,7 +71,8 @@ void Traffic::take_step() {
     if (choice == 8) return accumulate(block, block.owner, random_.one_in(2));
     if (choice == 9) return fetch_and_update<std::uint32_t>(block);
     if (choice == 10) return fetch_and_update<Word>(block);
-    *flags_.modelled<Word>(block.home, tally) += put_run(block, flags_.real<Word>(tally));
+    // Its signal is in the block, so later steps see whether fence and quiet cover that too.
+    *block.region->modelled<Word>(block.home, 0) += put_run(block, block.region->real<Word>(0));
 }
 
 void Traffic::complete() {
@@ -232,7 +233,7 @@ void Traffic::transfer(Block& block, int origin, bool is_put) {
 
 // Puts that follow on from each other, each adding one to `signal`. Gives their number.
 int Traffic::put_run(Block& block, Word* signal) {
-    const std::size_t first = draw_offset(block.region->size);
+    const std::size_t first = sizeof(Word) + draw_offset(block.region->size - sizeof(Word));
     const std::size_t length = random_.size(block.region->size - first);
     const std::size_t fitting = (block.region->size - first) / length;
     const std::size_t count = random_.size(std::min<std::size_t>(40, fitting));
