@@ -120,6 +120,7 @@ void close_library() {
 [[gnu::constructor]] void on_load() {
     memheap::StaticData::prepare_for_forks();
     pthread_atfork(nullptr, nullptr, disown_library);
+    end_with_the_programs_threads();
     if (!bootstrap::launched_by_pmix()) return;
     reporting({"loading the library", nullptr}, [] { memheap::StaticData::instance().share(); });
 }

@@ -1,11 +1,16 @@
 #include "base/threads.hpp"
 
+#include <pthread.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <cstdlib>
 #include <filesystem>
-#include <iterator>
+#include <fstream>
 #include <mutex>
 #include <set>
 #include <string>
+#include <thread>
 
 namespace isomer {
 namespace {
@@ -16,6 +21,26 @@ std::mutex library_threads_mutex;
 std::set<int>& library_threads() {
     static auto* ids = new std::set<int>;
     return *ids;
+}
+
+// The first word of a field of a status file, or nothing.
+std::string status_in(const std::string& folder, std::string_view field) {
+    std::ifstream status(folder + "/status");
+    std::string word;
+    while (status >> word && word != field) continue;
+    return status >> word ? word : "";
+}
+
+// One signal stands for all: programs have no use for this one.
+bool takes_signals(int id) {
+    const std::string blocked = status_in("/proc/self/task/" + std::to_string(id), "SigBlk:");
+    return !blocked.empty() && (std::stoull(blocked, nullptr, 16) >> (SIGPWR - 1) & 1) == 0;
+}
+
+void exit_after_the_programs_threads() {
+    // The main thread stays listed, as a zombie.
+    while (program_thread_count() != 1 || status_in("/proc/self", "State:") != "Z") usleep(10'000);
+    std::exit(EXIT_SUCCESS);
 }
 
 }  // namespace
@@ -37,6 +62,18 @@ std::size_t program_thread_count() {
     return std::ranges::count_if(ids, [](int id) { return !library_threads().contains(id); });
 }
 
+// A key's destructor runs on pthread_exit, and not on exit.
+void end_with_the_programs_threads() {
+    const auto watch = [](void* /*value*/) {
+        if (thread_ids().size() <= 1) return;
+        const LibraryThreadScope not_the_programs;
+        std::thread(exit_after_the_programs_threads).detach();
+    };
+    static pthread_key_t key;
+    if (gettid() == getpid() && pthread_key_create(&key, watch) == 0)
+        pthread_setspecific(key, &key);
+}
+
 SignalsBlocked::SignalsBlocked() {
     sigset_t all;
     sigfillset(&all);
@@ -51,8 +88,11 @@ LibraryThreadScope::~LibraryThreadScope() {
     // The id of a thread that has ended may go to one of the program's.
     std::erase_if(library_threads(),
                   [&](int id) { return !std::ranges::binary_search(after, id); });
-    std::ranges::set_difference(after, before_,
-                                std::inserter(library_threads(), library_threads().end()));
+    // The program may have started threads meanwhile.
+    for (const int id : after) {
+        if (!std::ranges::binary_search(before_, id) && !takes_signals(id))
+            library_threads().insert(id);
+    }
 }
 
 }  // namespace isomer

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 #include <map>
 #include <mutex>
 #include <sstream>
@@ -32,6 +33,18 @@ constexpr std::size_t stack_to_start = 64 * KiB;
 void require(pmix_status_t status, std::string_view action) {
     if (status != PMIX_SUCCESS && status != PMIX_OPERATION_SUCCEEDED) {
         fail("could not {}: PMIx says {}", action, PMIx_Error_string(status));
+    }
+}
+
+// PMIx compares the id that a client sees with the one that its launcher does.
+void require_own_user_id() {
+    std::ifstream ranges("/proc/self/uid_map");
+    for (std::uint64_t inside = 0, outside = 0, count = 0; ranges >> inside >> outside >> count;) {
+        if (inside == outside || geteuid() - inside >= count) continue;
+        fail(
+            "could not reach the launcher, as PMIx refuses a PE that is user {} in its container "
+            "and user {} outside: map the user to itself, as unshare -Uc does",
+            geteuid(), outside + geteuid() - inside);
     }
 }
 
@@ -84,7 +97,9 @@ public:
         canary_.reset(memfd_create("isomer-canary", MFD_CLOEXEC));
         {
             const LibraryThreadScope pmix_threads;
-            require(PMIx_Init(&self_, nullptr, 0), "reach the launcher that set PMIX_RANK");
+            const pmix_status_t status = PMIx_Init(&self_, nullptr, 0);
+            if (status != PMIX_SUCCESS) require_own_user_id();
+            require(status, "reach the launcher that set PMIX_RANK");
         }
         this_pe = my_pe_ = static_cast<int>(self_.rank);
         n_pes_ = static_cast<int>(get(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE)->data.uint32);

@@ -52,6 +52,13 @@ class Process(JobTest):
         self.succeeds(PROGRAM, "return_under_a_stream_of_puts",
                       ways=[*BOTH_WAYS, NETWORK | {"SHMEM_RMA": "native"}])
 
+    def test_the_librarys_threads_do_not_outlast_the_programs(self):
+        for way in BOTH_WAYS:
+            for ending in {}, {"FINALIZE": "1"}:
+                output = self.output_of(PROGRAM, "end_main_with_pthread_exit",
+                                        settings=way | ending)
+                self.assertEqual(output.split(), ["finished"] * 2)
+
     def test_an_init_that_another_pe_will_never_join(self):
         result = run(launch_command(2, PROGRAM, "init_again_alone"))
         self.assertEqual(result.returncode, 1)
@@ -164,6 +171,12 @@ class Containers(JobTest):
     def test_a_user_namespace_for_each_pe(self):
         self.succeeds("unshare", "-Ur", PROGRAM, "shares_memory", pes=3,
                       ways=[*BOTH_WAYS, NETWORK | {"SHMEM_RMA": "native"}])
+
+    @needs("unshare", "--map-user=4321")
+    def test_a_user_mapped_to_another_is_explained(self):
+        result = run(launch_command(1, "unshare", "--map-user=4321", PROGRAM, "plain"))
+        self.assertEqual(result.returncode, 1)
+        self.assertIn(f"user 4321 in its container and user {os.geteuid()} outside", result.stderr)
 
     @needs("unshare", "-Urpfi", "--mount-proc")
     def test_processes_that_cannot_see_each_other(self):

@@ -183,6 +183,21 @@ static void return_under_a_stream_of_puts(void) {
     usleep(20000);
 }
 
+static void* finish_the_job(void* finalizes) {
+    usleep(50000);
+    communicate();
+    if (finalizes) shmem_finalize();
+    puts("finished");
+    return NULL;
+}
+
+static void end_main_with_pthread_exit(void) {
+    start();
+    pthread_t thread;
+    EXPECT(pthread_create(&thread, NULL, finish_the_job, getenv("FINALIZE")) == 0);
+    pthread_exit(NULL);
+}
+
 static void connect_without_descriptors(void) {
     start();
     shmem_ctx_t context;
@@ -368,6 +383,7 @@ int main(int argc, char** argv) {
         SCENARIO(connect_without_descriptors),
         SCENARIO(init_again_alone),
         SCENARIO(put_to_a_library_variable),
+        SCENARIO(end_main_with_pthread_exit),
         SCENARIO(job_of_one),
         SCENARIO(run_another_program),
         SCENARIO(fork_a_child_that_cleans_up),
