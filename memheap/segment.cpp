@@ -64,8 +64,8 @@ void Segment::set_islands(std::vector<int> islands, int my_pe) {
 }
 
 // Other libraries' registration caches watch madvise, and would not see a hole punched in the file.
-bool Segment::discard(std::size_t offset, std::size_t size) const {
-    return madvise(start + offset, size, MADV_REMOVE) == 0;
+void Segment::discard(std::size_t offset, std::size_t size) const {
+    madvise(start + offset, size, MADV_REMOVE);
 }
 
 // Unlike a fault, collapsing does not depend on shmem_enabled, whose default is "never". It needs

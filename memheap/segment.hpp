@@ -75,9 +75,9 @@ public:
     void set_islands(std::vector<int> islands, int my_pe);
 
     // These take whole pages, which they replace, so the segment must not be pinned. The first
-    // gives them back, to read as zero, unless the program has locked them. The second keeps their
+    // gives them back, unless the program has locked them. The second keeps their
     // contents, and is false if the system has run out of huge pages.
-    bool discard(std::size_t offset, std::size_t size) const;
+    void discard(std::size_t offset, std::size_t size) const;
     bool make_huge(std::size_t offset, std::size_t size) const;
 
 private:

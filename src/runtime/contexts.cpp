@@ -32,7 +32,7 @@ shmem_ctx_t Contexts::create(const Team& team, long options) {
 }
 
 void Contexts::destroy(core::Context& context) {
-    context.route().quiet();  // The slow part, before others are locked out.
+    context.route().complete();  // The slow part, before others are locked out.
     const std::lock_guard lock(mutex_);
     context.close();
     closed_.push_back(&context);

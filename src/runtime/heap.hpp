@@ -30,7 +30,7 @@ public:
     // These two give null, on every PE, if memory cannot back the request. No size is zero.
     void* allocate(std::size_t size, std::size_t alignment);
     void* reallocate(void* block, std::size_t size);
-    void zero(void* block, std::size_t size) { pages_.zero(offset_of(block), size); }
+    void zero(void* block, std::size_t size) const { pages_.zero(offset_of(block), size); }
     // Whether `allocate` would succeed by changing only the allocator's private state.
     bool has_room(std::size_t size, std::size_t alignment) const;
     // Freeing takes both. Other PEs may still be using the block during `release`, but not during

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <span>
 
 #include "memheap/host_memory.hpp"
 
@@ -11,7 +10,7 @@ namespace {
 
 using memheap::huge_page;
 
-// Below this size, writing zeros is cheaper than faulting the memory in again.
+// Below this size, asking which pages exist saves too little.
 constexpr std::size_t smallest_sparse = 1 * MiB;
 constexpr std::size_t largest_budget = 256 * MiB;
 constexpr std::size_t share_of_memory = 8;  // The most that a host's budgets add up to: an eighth.
@@ -64,35 +63,25 @@ void HeapPages::make_ready(std::size_t first, std::size_t end) {
         huge_pages_ran_out_ || !segment_.make_huge(first * huge_page, (end - first) * huge_page);
 }
 
-void HeapPages::zero(std::size_t offset, std::size_t size) {
-    std::byte* const start = segment_.start + offset;
-    if (size >= smallest_sparse && !segment_.pinned) {
-        const std::lock_guard lock(mutex_);
-        const auto pages = std::span(pages_).first(pages_end(offset, size));
-        const std::size_t head = align_up(offset, memheap::page_size()) - offset;
-        const std::size_t middle = align_down(size - head, memheap::page_size());
-        if (!std::ranges::all_of(pages.subspan(offset / huge_page), &Page::ready) &&
-            segment_.discard(offset + head, middle)) {
-            forget(pages_end(offset, 0), (offset + size) / huge_page);
-            std::memset(start, 0, head);
-            std::memset(start + head + middle, 0, size - head - middle);
-            return;
-        }
-    }
-    std::memset(start, 0, size);
+void HeapPages::zero(std::size_t offset, std::size_t size) const {
+    for_each_touched(offset, size, [&](std::size_t at, std::size_t length) {
+        std::memset(segment_.start + at, 0, length);
+    });
 }
 
-void HeapPages::copy(std::size_t to, std::size_t from, std::size_t size) {
-    std::byte* const heap = segment_.start;
-    if (size <= largest_ready || segment_.pinned) {
-        std::memcpy(heap + to, heap + from, size);
-        return;
-    }
-    zero(to, size);
-    const std::size_t source = segment_.backing.offset + from;
-    segment_.backing.file->for_each_touched(source, size, [&](std::size_t at, std::size_t length) {
-        std::memcpy(heap + to + (at - source), heap + from + (at - source), length);
+void HeapPages::copy(std::size_t to, std::size_t from, std::size_t size) const {
+    if (size >= smallest_sparse) zero(to, size);
+    for_each_touched(from, size, [&](std::size_t at, std::size_t length) {
+        std::memcpy(segment_.start + to + (at - from), segment_.start + at, length);
     });
+}
+
+void HeapPages::for_each_touched(std::size_t offset, std::size_t size,
+                                 FunctionRef<void(std::size_t, std::size_t)> visit) const {
+    if (size < smallest_sparse) return visit(offset, size);
+    const auto& [file, start] = segment_.backing;
+    file->for_each_touched(start + offset, size,
+                           [&](std::size_t at, std::size_t length) { visit(at - start, length); });
 }
 
 void HeapPages::retire(std::size_t offset, std::size_t size) {
@@ -112,14 +101,10 @@ void HeapPages::retire(std::size_t offset, std::size_t size) {
     kept_ += end - first;
 }
 
-void HeapPages::forget(std::size_t first, std::size_t end) {
+void HeapPages::give_back(std::size_t first, std::size_t end) {
     for (std::size_t page = first; page < end; ++page) {
         if (std::exchange(pages_[page].ready, false)) --ready_;
     }
-}
-
-void HeapPages::give_back(std::size_t first, std::size_t end) {
-    forget(first, end);
     segment_.discard(first * huge_page, (end - first) * huge_page);
 }
 

@@ -24,8 +24,8 @@ public:
     void claim(std::size_t offset, std::size_t size);
     bool is_trivial_claim(std::size_t size) const { return size < smallest_ready && kept_ == 0; }
     // Of claimed ranges. Where those are large, untouched pages stay untouched.
-    void zero(std::size_t offset, std::size_t size);
-    void copy(std::size_t to, std::size_t from, std::size_t size);
+    void zero(std::size_t offset, std::size_t size) const;
+    void copy(std::size_t to, std::size_t from, std::size_t size) const;
     // No PE uses the range any more.
     void retire(std::size_t offset, std::size_t size);
 
@@ -39,9 +39,10 @@ private:
         std::uint8_t ticks_left = 0;  // Nonzero while it is free and kept.
     };
 
+    void for_each_touched(std::size_t offset, std::size_t size,
+                          FunctionRef<void(std::size_t offset, std::size_t size)> visit) const;
     // These take a range of page numbers, and need the mutex.
     void make_ready(std::size_t first, std::size_t end);
-    void forget(std::size_t first, std::size_t end);
     void give_back(std::size_t first, std::size_t end);
 
     bool start_clock();

@@ -45,7 +45,8 @@ class Heap(JobTest):
 
     @needs_free_memory(3 * GIB)
     def test_when_pages_are_made_and_given_back(self):
-        for scenario, size in (("refilled", 48 * MIB), ("freed_in_pieces", 40 * MIB),
+        for scenario, size in (("refilled", 48 * MIB), ("refilled", 100 * MIB),
+                               ("freed_in_pieces", 40 * MIB),
                                ("given_back_at_once", 300 * MIB), ("many_untouched", GIB),
                                ("zeroed_while_locked", 70 * MIB),
                                ("replacing_pages_is_seen", 300 * MIB)):

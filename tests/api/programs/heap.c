@@ -111,7 +111,7 @@ static void many_untouched(void) {
     EXPECT(backed_bytes(first, size) <= 260 * MEBIBYTE);
 }
 
-// Locked pages cannot be given back, so they must be written.
+// Locked pages cannot be given back, so they keep their contents.
 static void zeroed_while_locked(void) {
     char* block = shmem_malloc(size);
     block[size / 2] = 1;
@@ -129,9 +129,9 @@ int madvise(void* start, size_t bytes, int advice) {
 
 static void replacing_pages_is_seen(void) {
     char* block = shmem_calloc(size, 1);
-    EXPECT(seen_removed >= size - MEBIBYTE);
-    seen_removed = 0;
+    memset(block, 1, size);
     shmem_free(block);
+    EXPECT(backed_bytes(block, size) <= 4 * MEBIBYTE);
     EXPECT(seen_removed >= size - 4 * MEBIBYTE);
 }
 
