@@ -115,7 +115,7 @@ static void exhaust(void) {
 
 // Prints the PE's node, and that of a page of its heap which another PE touched first.
 static void nodes(void) {
-    long* block = shmem_malloc(8 * MEBIBYTE);
+    long* block = shmem_malloc(128 * MEBIBYTE);  // Too large to be given its pages at once.
     long* cell = block + MEBIBYTE / 2;
     shmem_long_p(cell, 1, next_pe());
     shmem_barrier_all();
@@ -124,6 +124,24 @@ static void nodes(void) {
     EXPECT(getcpu(NULL, &cpu_node) == 0);
     EXPECT(syscall(SYS_get_mempolicy, &page_node, NULL, 0, cell, MPOL_F_NODE | MPOL_F_ADDR) == 0);
     printf("%u:%d\n", cpu_node, page_node);
+}
+
+// PE 0 touches 8 MiB of a block, here and next door, and prints how many MiB it maps as huge pages.
+static void print_huge(size_t size) {
+    char* block = shmem_align(2 * MEBIBYTE, size);
+    if (shmem_my_pe() != 0) return;
+    memset(block, 1, 8 * MEBIBYTE);
+    shmem_putmem(block, block, 8 * MEBIBYTE, next_pe());
+    char line[256];
+    FILE* totals = fopen("/proc/self/smaps_rollup", "r");
+    while (fgets(line, sizeof line, totals) && strncmp(line, "ShmemPmdMapped:", 15) != 0) continue;
+    fclose(totals);
+    printf("%ld\n", atol(line + 15) / 1024);
+}
+
+static void huge_pages(void) {
+    print_huge(8 * MEBIBYTE);
+    print_huge(128 * MEBIBYTE);
 }
 
 static void neighbours_are_mapped(void) {
@@ -141,7 +159,7 @@ static void on_the_link(void) {
 int main(int argc, char** argv) {
     static const struct Scenario scenarios[] = {
         SCENARIO(on_the_link), SCENARIO(read_only_sources),     SCENARIO(exhaust),
-        SCENARIO(nodes),       SCENARIO(neighbours_are_mapped),
+        SCENARIO(nodes),       SCENARIO(neighbours_are_mapped), SCENARIO(huge_pages),
     };
     shmem_init();
     RUN_NAMED(argv[argc - 1], scenarios);

@@ -92,6 +92,11 @@ class Kernel(Guest):
         result = self.launch("-n", "2", "--bind-to", "core", SCENARIOS, "nodes")
         self.assertEqual(sorted(result.stdout.split()), ["0:0", "1:1"])
 
+    def test_huge_pages_back_middling_blocks_unasked_and_all_where_the_host_allows(self):
+        for setting, mebibytes in ("advise", ["16", "32"]), ("never", ["16", "16"]):
+            Path("/sys/kernel/mm/transparent_hugepage/shmem_enabled").write_text(setting)
+            self.assertEqual(self.launch("-n", "2", SCENARIOS, "huge_pages").stdout.split(), mebibytes)
+
     def test_memory_is_shared_under_yama_and_hidepid(self):
         Path("/proc/sys/kernel/yama/ptrace_scope").write_text("2")
         subprocess.run(["mount", "-o", "remount,hidepid=2", "/proc"], check=True)
