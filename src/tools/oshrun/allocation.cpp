@@ -63,6 +63,7 @@ std::vector<Host> flux_hosts(const std::string& text) try {
         }
     }
     std::vector<int> slots;
+    slots.reserve(cores_of_rank.size());
     for (const auto& [rank, cores] : cores_of_rank) slots.push_back(cores);
     return paired(expand_names(words.empty() ? "" : words[0]), slots);
 } catch (const Error& error) {
