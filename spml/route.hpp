@@ -18,15 +18,15 @@ public:
 
     std::byte* address_of(Target target) const { return paths_.address_of(target, paths_.rma); }
 
-    void put(Target dest, const void* source, std::size_t size,
-             Completion completion = Completion::on_return) {
+    [[gnu::always_inline]] void put(Target dest, const void* source, std::size_t size,
+                                    Completion completion = Completion::on_return) {
         if (std::byte* mapped = address_of(dest)) return shm::copy(mapped, source, size);
         channel_->put(dest, source, size, completion);
         keep_order(dest.pe);
     }
 
-    void get(void* dest, Target source, std::size_t size,
-             Completion completion = Completion::on_return) {
+    [[gnu::always_inline]] void get(void* dest, Target source, std::size_t size,
+                                    Completion completion = Completion::on_return) {
         if (const std::byte* mapped = address_of(source)) return shm::copy(dest, mapped, size);
         channel_->get(dest, source, size, completion);
     }
@@ -44,8 +44,8 @@ public:
         channel_->get_strided(dest, source, shape);
     }
 
-    void atomic(Target dest, const Atomic& atomic, void* fetched = nullptr,
-                Completion completion = Completion::on_return) {
+    [[gnu::always_inline]] void atomic(Target dest, const Atomic& atomic, void* fetched = nullptr,
+                                       Completion completion = Completion::on_return) {
         if (std::byte* mapped = paths_.address_of(dest, paths_.atomics))
             return shm::apply(mapped, atomic, fetched);
         channel_->atomic(dest, atomic, fetched, completion);

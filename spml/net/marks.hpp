@@ -16,8 +16,8 @@ public:
 
     bool empty() const { return marks_.empty(); }
 
-    void set(Queue& queue, std::uint64_t position) {
-        if (last_ == nullptr || last_->first != &queue) last_ = &*marks_.try_emplace(&queue).first;
+    [[gnu::always_inline]] void set(Queue& queue, std::uint64_t position) {
+        if (last_ == nullptr || last_->first != &queue) turn_to(queue);
         last_->second = position;
     }
 
@@ -32,6 +32,8 @@ public:
     }
 
 private:
+    [[gnu::noinline]] void turn_to(Queue& queue) { last_ = &*marks_.try_emplace(&queue).first; }
+
     std::unordered_map<Queue*, std::uint64_t> marks_;
     std::pair<Queue* const, std::uint64_t>* last_ = nullptr;
 };

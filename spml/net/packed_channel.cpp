@@ -37,7 +37,6 @@ bool has_attachment(const Stream& stream) {
 PackedChannel::PackedChannel(std::shared_ptr<Port> port, ChannelUse use)
     : share_(std::move(port)),
       port_(*share_),
-
       use_(use),
       bulk_piece_(port_.surroundings().link.traits().pins_pages ? outbox().copy_limit()
                                                                 : largest_attachment) {}
@@ -183,7 +182,7 @@ void PackedChannel::adopt(Stream& stream, std::uint64_t position) {
 }
 
 // The caller fills the space before it waits for anything, as waiting may send the packet.
-inline std::byte* PackedChannel::append(Stream& stream, std::size_t size) {
+[[gnu::always_inline]] inline std::byte* PackedChannel::append(Stream& stream, std::size_t size) {
     if (!outbox().has_room(stream, size)) [[unlikely]] {
         make_room(stream);
     }
@@ -295,7 +294,8 @@ void PackedChannel::finish_request(Stream& stream, Completion completion) {
     port_.wait_until([&] { return stream.acknowledged >= position; });
 }
 
-inline void PackedChannel::dispatch(Stream& stream, bool send_now, bool answer_now) {
+[[gnu::always_inline]] inline void PackedChannel::dispatch(Stream& stream, bool send_now,
+                                                           bool answer_now) {
     if (!send_now && (is_batching() || stream.burst >= packets_before_holding)) {
         holding_port = &port_;
         return;

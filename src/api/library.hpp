@@ -125,7 +125,7 @@ template <class Body>
     (call, body);
 }
 
-inline core::Context& context_of(Job& job, shmem_ctx_t ctx) {
+[[gnu::always_inline]] inline core::Context& context_of(Job& job, shmem_ctx_t ctx) {
     if (ctx != SHMEM_CTX_DEFAULT) notify(&Observer::use_context, ctx);
     return job.contexts.find(ctx);
 }

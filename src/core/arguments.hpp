@@ -14,8 +14,9 @@ enum class Use : std::uint8_t { read, write };
 [[noreturn]] void reject_address(const memheap::SegmentTable& segments, const char* name,
                                  const void* address, std::size_t size);
 
-inline spml::Location symmetric(const memheap::SegmentTable& segments, const char* name,
-                                const void* address, std::size_t size, Use use) {
+[[gnu::always_inline]] inline spml::Location symmetric(const memheap::SegmentTable& segments,
+                                                       const char* name, const void* address,
+                                                       std::size_t size, Use use) {
     const auto location = segments.locate(address, size);
     if (!location || (use == Use::write && !segments.of(*location).is_writable())) {
         reject_address(segments, name, address, size);
