@@ -50,7 +50,10 @@ void Shaker::glance() {
 
 void Shaker::shut_down() {
     stop_timer();
-    for (ShakenChannel* channel : channels_) channel->release([](int /*pe*/) { return true; });
+    {
+        const std::lock_guard lock(channels_mutex_);
+        for (ShakenChannel* channel : channels_) channel->release([](int /*pe*/) { return true; });
+    }
     if (real_.transport != nullptr) return real_.transport->shut_down();
     launcher_.barrier();
 }
