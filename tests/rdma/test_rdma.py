@@ -36,9 +36,13 @@ class Guest(unittest.TestCase):
 class Verbs(Guest):
     def test_conformance(self):
         routines = BUILD / "tests/conformance/conformance_routines"
-        cases = ["atomic.every", "lock", "order", "progress", "flood", "random", "rma", "wait"]
+        cases = ["atomic.no_lost", "barrier.all", "collective.sizes", "lock", "order", "progress",
+                 "memory.growing", "rma.every_routine_on", "rma.strides", "wait.flags"]
+        self.on_each_link(lambda settings: self.launch(*ONE_HOST, routines, *cases, **settings))
+
+    def test_the_model(self):
         self.on_each_link(lambda settings: self.launch(
-            "--host", "host1:2,host2", routines, *cases, **settings))
+            *ONE_HOST, BUILD / "tests/model/model", "1", "3", **settings))
 
     def test_device_atomics(self):
         threads = BUILD / "tests/conformance/conformance_threads"
@@ -95,7 +99,8 @@ class Kernel(Guest):
     def test_huge_pages_back_middling_blocks_unasked_and_all_where_the_host_allows(self):
         for setting, mebibytes in ("advise", ["16", "32"]), ("never", ["16", "16"]):
             Path("/sys/kernel/mm/transparent_hugepage/shmem_enabled").write_text(setting)
-            self.assertEqual(self.launch("-n", "2", SCENARIOS, "huge_pages").stdout.split(), mebibytes)
+            result = self.launch("-n", "2", SCENARIOS, "huge_pages")
+            self.assertEqual(result.stdout.split(), mebibytes)
 
     def test_memory_is_shared_under_yama_and_hidepid(self):
         Path("/proc/sys/kernel/yama/ptrace_scope").write_text("2")
