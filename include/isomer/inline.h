@@ -69,30 +69,38 @@ ISOMER_ALWAYS_INLINE int isomer_reach_small(shmem_ctx_t ctx, const void* address
 }
 
 /* A word may be a flag, so it moves in one store, which follows all earlier loads and stores. */
-#define ISOMER_STORE(type)                                       \
-    if (size == sizeof(type)) {                                  \
-        type word;                                               \
-        __builtin_memcpy(&word, source, sizeof word);            \
-        __atomic_store_n((type*)mapped, word, __ATOMIC_RELEASE); \
-        return;                                                  \
-    }
+#define ISOMER_STORE(type)                                           \
+    do {                                                             \
+        if (size == sizeof(type)) {                                  \
+            type word;                                               \
+            __builtin_memcpy(&word, source, sizeof word);            \
+            __atomic_store_n((type*)mapped, word, __ATOMIC_RELEASE); \
+            return;                                                  \
+        }                                                            \
+    } while (0)
 ISOMER_ALWAYS_INLINE void isomer_store(char* mapped, const void* source, size_t size) {
-    ISOMER_STORE(uint8_t)
-    ISOMER_STORE(uint16_t) ISOMER_STORE(uint32_t) ISOMER_STORE(uint64_t)
-        __builtin_memmove(mapped, source, size);
+    ISOMER_STORE(uint8_t);
+    ISOMER_STORE(uint16_t);
+    ISOMER_STORE(uint32_t);
+    ISOMER_STORE(uint64_t);
+    __builtin_memmove(mapped, source, size);
 }
 
 /* A get is complete when it returns, so nothing later may overtake it. */
-#define ISOMER_LOAD(type)                                                         \
-    if (size == sizeof(type)) {                                                   \
-        const type word = __atomic_load_n((const type*)mapped, __ATOMIC_ACQUIRE); \
-        __builtin_memcpy(dest, &word, sizeof word);                               \
-        return;                                                                   \
-    }
+#define ISOMER_LOAD(type)                                                             \
+    do {                                                                              \
+        if (size == sizeof(type)) {                                                   \
+            const type word = __atomic_load_n((const type*)mapped, __ATOMIC_ACQUIRE); \
+            __builtin_memcpy(dest, &word, sizeof word);                               \
+            return;                                                                   \
+        }                                                                             \
+    } while (0)
 ISOMER_ALWAYS_INLINE void isomer_load(void* dest, const char* mapped, size_t size) {
-    ISOMER_LOAD(uint8_t)
-    ISOMER_LOAD(uint16_t) ISOMER_LOAD(uint32_t) ISOMER_LOAD(uint64_t)
-        __builtin_memmove(dest, mapped, size);
+    ISOMER_LOAD(uint8_t);
+    ISOMER_LOAD(uint16_t);
+    ISOMER_LOAD(uint32_t);
+    ISOMER_LOAD(uint64_t);
+    __builtin_memmove(dest, mapped, size);
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
 }
 
@@ -121,8 +129,7 @@ ISOMER_ALWAYS_INLINE int isomer_is_comparison(int cmp) {
     return cmp >= SHMEM_CMP_EQ && cmp <= SHMEM_CMP_LE;
 }
 
-/* Whether a value that is `less` than the one wanted, `equal` to it, or neither, satisfies `cmp`.
- */
+/* Whether a value that is `less` than the wanted one, `equal`, or neither, satisfies `cmp`. */
 ISOMER_ALWAYS_INLINE int isomer_meets(int less, int equal, int cmp) {
     switch (cmp) {
         case SHMEM_CMP_EQ: return equal;

@@ -1,5 +1,3 @@
-
-
 #include <ucs/debug/log_def.h>
 
 #include <algorithm>

@@ -1,4 +1,5 @@
-#include <cstring>
+#include <algorithm>
+#include <span>
 
 #include "api/library.hpp"
 #include "base/backoff.hpp"
@@ -12,7 +13,9 @@ namespace {
 // Threads may be on the fast path while the heap grows, when only its length changes.
 template <class T>
 void update(T& shown, const T& value) {
-    if (std::memcmp(&shown, &value, sizeof(T)) != 0) shown = value;
+    if (!std::ranges::equal(std::as_bytes(std::span(&shown, 1)),
+                            std::as_bytes(std::span(&value, 1))))
+        shown = value;
 }
 
 void show(isomer_segment& shown, const memheap::Segment* segment) {
