@@ -14,6 +14,9 @@ class Coverage(unittest.TestCase):
             ["nm", "--dynamic", "--undefined-only", "--format=just-symbols", *sys.argv[1:]],
             text=True)
         used = {symbol.partition("@")[0] for symbol in listing.split()}
+        # An inlined routine may be named only by the relay that calls it.
+        used |= {symbol.replace("isomer_call_", prefix) for symbol in used
+                 for prefix in ("shmem_", "")}
         routines = set(ROUTINES.read_text().split())
         self.assertEqual(len(routines), 1788)
         self.assertEqual(sorted(routines - used), [])
