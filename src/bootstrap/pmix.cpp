@@ -156,7 +156,12 @@ public:
 
     void barrier() override {
         require_usable();
-        require(PMIx_Fence(nullptr, 0, nullptr, 0), "meet the other PEs");
+        // Under Slurm 22.05 a fence waits for other hosts only if it collects, which sends every
+        // key again.
+        const bool collects = std::string_view(self_.nspace).starts_with("slurm.");
+        const pmix_info_t collect = directive(PMIX_COLLECT_DATA);
+        require(PMIx_Fence(nullptr, 0, collects ? &collect : nullptr, collects ? 1 : 0),
+                "meet the other PEs");
     }
 
     void share_descriptor(int mine, FunctionRef<void(int, int)> visit) override {

@@ -174,6 +174,10 @@ class HandOff(TestCase):
         result = run(launcher_path(), *options, "-n", 3, ENDINGS)
         self.assert_clean(without_ssh_warning(result), [f"PE {pe} of 3" for pe in range(3)])
 
+    def test_no_pe_leaves_finalize_while_another_may_need_it(self):
+        self.assert_clean(self.launch("--host", "host1,host2,host3", program("late_finalize"),
+                                      self.scratch() / "done"), [])
+
     def test_a_pe_killed_on_another_host_ends_the_job_and_is_named(self):
         result = self.launch("--host", "host1,host2", ENDINGS, "kill")
         self.assertNotEqual(result.returncode, 0)

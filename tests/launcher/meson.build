@@ -3,6 +3,8 @@ launcher_programs = {
   'oshcc': oshcc,
   'oshcxx': oshcxx,
   'endings': executable('endings', 'endings.c', dependencies: isomer_dep),
+  'late_finalize': executable('late_finalize', 'late_finalize.c',
+    dependencies: [isomer_dep, dependency('dl')]),
   'pmix_client': executable('pmix_client', 'pmix_client.c', dependencies: [pmix, threads]),
 }
 open_mpi = dependency('ompi-c', include_type: 'system', required: false)
