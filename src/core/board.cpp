@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/threads.hpp"
+#include "core/self.hpp"
 
 namespace isomer::core {
 namespace {
@@ -50,7 +51,16 @@ std::map<int, PostedWait> Board::waits() {
     return waits_;
 }
 
+Status Board::status() {
+    const std::lock_guard lock(mutex_);
+    return status_;
+}
+
+BoardReader::BoardReader(const Self& self)
+    : self_(self), route_(self.paths, spml::ChannelUse::shared) {}
+
 Status BoardReader::read(int pe) {
+    if (pe == self_.my_pe) return self_.board.status();
     Status status{};
     route_.get(&status, {pe, Board::location}, sizeof status);
     status.routine.back() = status.what.back() = '\0';

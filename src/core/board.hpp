@@ -65,6 +65,7 @@ public:
     // This PE's, by the kernel's id of the thread. The notice shows only the latest.
     std::map<int, PostedWait> waits();
 
+    Status status();
     void set_departed() { status_.departed = true; }
     void set_flushed() { status_.flushed = true; }
 
@@ -75,9 +76,11 @@ private:
     std::map<int, PostedWait> waits_;
 };
 
+struct Self;
+
 class BoardReader {
 public:
-    explicit BoardReader(const spml::Paths& paths) : route_(paths, spml::ChannelUse::shared) {}
+    explicit BoardReader(const Self& self);
 
     spml::Route& route() { return route_; }
     // The texts of a notice that changes as it is read may be garbled, but are terminated.
@@ -88,6 +91,7 @@ public:
     int rounds_stuck(std::span<const int> pes);
 
 private:
+    const Self& self_;
     spml::Route route_;
     std::map<int, Status> round_start_;
     int rounds_ = 0;

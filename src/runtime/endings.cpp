@@ -41,7 +41,7 @@ void require_nobody_stranded(const Job& job, core::BoardReader& boards) {
 void depart(Job& job) {
     job.contexts.quiet_all();
     job.board.set_departed();
-    core::BoardReader boards(job.self.paths);
+    core::BoardReader boards(job.self);
     const Watcher watcher(140ms, [&] { require_nobody_stranded(job, boards); });
     coll::Group(job.self, job.world().members(), {coll::departure_slot}).close();
 }
@@ -53,7 +53,7 @@ void flush_other_pes(Job& job) {
         if (host_of[pe] == pe && host_of[job.self.my_pe] != pe)
             job.self.paths.transport->request_flush(pe);
     }
-    core::BoardReader boards(job.self.paths);
+    core::BoardReader boards(job.self);
     const auto deadline = std::chrono::steady_clock::now() + 300ms;
     for (int pe = 0; pe < job.self.n_pes; ++pe) {
         while (pe != job.self.my_pe && !boards.read(pe).flushed) {

@@ -103,7 +103,8 @@ class Process(JobTest):
 
     def test_thread_sanitizer(self):
         program = build("surroundings.c", "-fsanitize=thread")
-        self.succeeds("setarch", "-R", program, "plain", settings={"TSAN_OPTIONS": "report_bugs=0"})
+settings = {"TSAN_OPTIONS": "report_bugs=0:intercept_tls_get_addr=0"}
+        self.succeeds("setarch", "-R", program, "plain", settings=settings)
 
 
 class TwoPrograms(JobTest):

@@ -194,9 +194,13 @@ TEST_CASE("they do so in the small packets of a large job") {
     spml::Route route = job.route(0);
     route.batch(1);
     for (std::uint64_t i = 0; i < 4096; ++i) route.put(job.at(1, 8 * i), &i, 8);
+    // A tick may cut those packets short, but each of these is half full.
+    route.put(job.at(1, 64 * KiB), job.memory(0), 64 * KiB);
     route.quiet();
     const std::size_t longest = job.with_wires([](Wires& wires) { return wires.longest_message; });
-    CHECK(longest / KiB == (n_pes == 300 ? 16 : 1));
+    const std::size_t packet_kib = n_pes == 300 ? 16 : 1;
+    CHECK(longest / KiB <= packet_kib);
+    CHECK(longest > packet_kib * KiB / 2);
 }
 
 TEST_CASE("a run of puts with signals shares one record, and keeps every byte") {

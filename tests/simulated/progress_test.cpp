@@ -43,11 +43,11 @@ TEST_CASE("native puts and gets complete while the target is stopped") {
 
 TEST_CASE("a non-blocking put with a signal returns before anything has moved") {
     Job job({}, GENERATE(Mode::native, Mode::device_atomics));
-    job.grow(2 * MiB);
+    job.grow(3 * MiB);
     stop(job, 0);
     spml::Route route = job.route(0);
     for (const std::size_t size : {std::size_t{8}, KiB, MiB}) {
-        route.put_signal(job.at(1, MiB), job.memory(0), size, job.at(1, 0).location,
+        route.put_signal(job.at(1, MiB + size), job.memory(0), size, job.at(1, 0).location,
                          {AtomicOp::add, 8, 1}, Completion::at_quiet);
     }
     CHECK(job.word(1, 0) == 0);

@@ -36,7 +36,7 @@ constexpr spml::Location answer = core::Board::margin + offsetof(Inquiry, answer
 StallWatch::StallWatch(const Witnesses& witnesses)
     : witnesses_(witnesses),
       self_(witnesses.job.self),
-      boards_(self_.paths),
+      boards_(self_),
       watcher_(look_interval, [this] { look(); }) {}
 
 void StallWatch::look() {
