@@ -79,9 +79,10 @@ void HeapPages::copy(std::size_t to, std::size_t from, std::size_t size) const {
 void HeapPages::for_each_touched(std::size_t offset, std::size_t size,
                                  FunctionRef<void(std::size_t, std::size_t)> visit) const {
     if (size < smallest_sparse) return visit(offset, size);
-    const auto& [file, start] = segment_.backing;
-    file->for_each_touched(start + offset, size,
-                           [&](std::size_t at, std::size_t length) { visit(at - start, length); });
+    const std::size_t start = segment_.backing.offset;
+    segment_.backing.file->for_each_touched(
+        start + offset, size,
+        [&](std::size_t at, std::size_t length) { visit(at - start, length); });
 }
 
 void HeapPages::retire(std::size_t offset, std::size_t size) {
