@@ -7,6 +7,8 @@
 #include <filesystem>
 #include <string>
 
+#include "base/function_ref.hpp"
+
 namespace isomer::spml::ofi {
 namespace {
 
@@ -76,6 +78,13 @@ bool uses_sockets(const fi_info& provider) {
     return name == "tcp" || name == "net" || name == "sockets" || name == "udp";
 }
 
+// If we offer to register our own buffers, efa turns its cache of registrations off. And ofi_rxm,
+// when it serves atomics, refuses one that verbs' cache answers with a key that is in use.
+bool should_register_for_us(const fi_info& provider) {
+    return core_name(provider) == "efa" ||
+           (core_name(provider) == "verbs" && (provider.caps & FI_ATOMIC) != 0);
+}
+
 bool on_loopback(const fi_info& provider) {
     if (provider.src_addr == nullptr) return false;
     if (provider.addr_format == FI_SOCKADDR_IN6) {
@@ -88,7 +97,7 @@ bool on_loopback(const fi_info& provider) {
 
 // Null if there is none. `local_address` may be null too.
 Owned<fi_info> first_offer(const fi_info& hints, const char* local_address,
-                           bool (*suits)(const fi_info&)) {
+                           FunctionRef<bool(const fi_info&)> suits) {
     fi_info* list = nullptr;
     const int status = fi_getinfo(api_version(), local_address, nullptr,
                                   local_address != nullptr ? FI_SOURCE : 0, &hints, &list);
@@ -121,7 +130,8 @@ Owned<fi_info> choose_provider(const LinkOptions& options) {
     const Owned<fi_info> hints = requirements(options);
     Owned<fi_info> chosen;
     if (options.one_host) {
-        chosen = first_offer(*hints, "127.0.0.1", on_loopback);
+        chosen = first_offer(*hints, "127.0.0.1",
+                             [](const fi_info& offer) { return on_loopback(offer); });
         if (!chosen) {
             chosen = first_offer(*hints, nullptr,
                                  [](const fi_info& offer) { return !uses_sockets(offer); });
@@ -131,12 +141,13 @@ Owned<fi_info> choose_provider(const LinkOptions& options) {
             first_offer(*hints, nullptr, [](const fi_info& offer) { return !on_loopback(offer); });
     }
     if (!chosen) fail_for_lack_of_provider(options);
-    // efa turns its cache of registrations off for a caller that offers to register its buffers.
-    if (core_name(*chosen) == "efa") {
+    if (should_register_for_us(*chosen)) {
         hints->domain_attr->mr_mode &= ~FI_MR_LOCAL;
-        auto cached = first_offer(*hints, nullptr,
-                                  [](const fi_info& offer) { return core_name(offer) == "efa"; });
-        if (cached) chosen = std::move(cached);
+        auto same = first_offer(*hints, nullptr, [&](const fi_info& offer) {
+            return core_name(offer) == core_name(*chosen) &&
+                   std::string_view(offer.domain_attr->name) == chosen->domain_attr->name;
+        });
+        if (same) chosen = std::move(same);
     }
     // Puts ask for delivery one by one. As the default, it would have messages acknowledged too.
     chosen->tx_attr->op_flags = 0;

@@ -36,18 +36,18 @@ class Guest(unittest.TestCase):
 class Verbs(Guest):
     def test_conformance(self):
         routines = BUILD / "tests/conformance/conformance_routines"
-        cases = ["atomic.no_lost", "barrier.all", "collective.sizes", "lock", "order", "progress",
-                 "memory.growing", "rma.every_routine_on", "rma.strides", "wait.flags"]
-        self.on_each_link(lambda settings: self.launch(*ONE_HOST, routines, *cases, **settings))
+        self.on_each_link(lambda settings: self.launch(*ONE_HOST, routines, **settings))
 
     def test_the_model(self):
         self.on_each_link(lambda settings: self.launch(
             *ONE_HOST, BUILD / "tests/model/model", "1", "3", **settings))
 
     def test_device_atomics(self):
-        threads = BUILD / "tests/conformance/conformance_threads"
-        self.on_each_link(lambda settings: self.launch(
-            *ONE_HOST, threads, SHMEM_ATOMICS="device", **settings))
+        routines = BUILD / "tests/conformance/conformance_routines"
+threads = BUILD / "tests/conformance/conformance_threads"
+        for command in [routines, "atomic", "collective.sizes", "lock", "order"], [threads]:
+            self.on_each_link(lambda settings: self.launch(
+                *ONE_HOST, *command, SHMEM_ATOMICS="device", **settings))
 
     def test_stopped_targets_floods_read_only_sources_and_reused_blocks(self):
         self.on_each_link(lambda settings: self.launch(
