@@ -103,7 +103,7 @@ class Process(JobTest):
 
     def test_thread_sanitizer(self):
         program = build("surroundings.c", "-fsanitize=thread")
-settings = {"TSAN_OPTIONS": "report_bugs=0:intercept_tls_get_addr=0"}
+        settings = {"TSAN_OPTIONS": "report_bugs=0:intercept_tls_get_addr=0"}
         self.succeeds("setarch", "-R", program, "plain", settings=settings)
 
 

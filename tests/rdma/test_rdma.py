@@ -44,7 +44,7 @@ class Verbs(Guest):
 
     def test_device_atomics(self):
         routines = BUILD / "tests/conformance/conformance_routines"
-threads = BUILD / "tests/conformance/conformance_threads"
+        threads = BUILD / "tests/conformance/conformance_threads"
         for command in [routines, "atomic", "collective.sizes", "lock", "order"], [threads]:
             self.on_each_link(lambda settings: self.launch(
                 *ONE_HOST, *command, SHMEM_ATOMICS="device", **settings))
