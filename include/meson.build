@@ -1,6 +1,7 @@
 generate = [python, files('../src/api/generate.py'), meson.project_version(), '@INPUT@', '@OUTPUT@']
-routine_table = files('../src/api/inline_forms.py', '../src/api/routine.py',
-  '../src/api/routine_table.py')
+routine_table = files('../src/api/communication_table.py', '../src/api/extension_table.py',
+  '../src/api/inline_forms.py', '../src/api/routine.py', '../src/api/routine_table.py',
+  '../src/api/vocabulary.py')
 
 generated_headers = []
 foreach header : ['shmem.h', 'shmemx.h', 'pshmem.h']

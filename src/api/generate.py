@@ -11,7 +11,8 @@ from typing import Callable, Iterator
 sys.dont_write_bytecode = True  # The source tree may be read-only, and should stay clean.
 
 from routine import C_TYPES, CONTEXT, Routine  # noqa: E402
-from routine_table import CHAPTERS, TEAM  # noqa: E402
+from routine_table import CHAPTERS  # noqa: E402
+from vocabulary import TEAM  # noqa: E402
 
 BY_CHAPTER = {title: list(chapter()) for title, chapter in CHAPTERS.items()}
 ROUTINES = [routine for chapter in BY_CHAPTER.values() for routine in chapter]

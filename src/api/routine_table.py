@@ -1,46 +1,15 @@
 """Every routine that the library exports, by chapter of the specification."""
 from __future__ import annotations
 
-from typing import Callable, Iterator
+from typing import Iterator
 
+import communication_table
+import extension_table
 import inline_forms as inline
-from routine import C_TYPES, CONTEXT, Inline, Parameter, Routine, local, row, symmetric
-
-REAL = "float double longdouble".split()
-COMPLEX = "complexf complexd".split()
-RMA = [name for name in C_TYPES if name not in COMPLEX]
-BITWISE_AMO = "uint ulong ulonglong int32 int64 uint32 uint64".split()
-STANDARD_AMO = ["int", "long", "longlong", *BITWISE_AMO, "size", "ptrdiff"]
-EXTENDED_AMO = ["float", "double", *STANDARD_AMO]
-BITWISE_REDUCE = [name for name in RMA if name.startswith(("u", "size")) or name[-1].isdigit()]
-SHORT = ["short", "ushort"]
-OLD_AMO = "int long longlong".split()
-OLD_INTEGER = ["short", *OLD_AMO]
-
-BITS = "8 16 32 64 128".split()
-
-
-def values(type: str, names: str) -> list[Parameter]:
-    return [Parameter(type, name) for name in names.split()]
-
-
-PE, CMP = values("int", "pe cmp")
-SIZE, NELEMS = values("size_t", "size nelems")
-TEAM = Parameter("shmem_team_t", "team")
-VALUE = Parameter("TYPE", "value")
-STRIDES = values("ptrdiff_t", "dst sst")
-DEST = symmetric("TYPE", "dest", "out", "array")
-SOURCE = symmetric("TYPE", "source", "in", "array")
-PUT = [DEST, local("TYPE", "source", "in", "array")]
-GET = [local("TYPE", "dest", "out", "array"), SOURCE]
-POINTEE = symmetric("void", "dest", "in", "address")
-
-
-def plain(result: str, name: str, *parameters: Parameter, function: str = "",
-          deprecated: bool = False, inline: Inline | None = None) -> Iterator[Routine]:
-    """A routine that hands its arguments to the function of its own name, or to `function`."""
-    call = f"{function or name.split('_', 1)[1]}(CALL{', ARGS' if parameters else ''})"
-    return row(result, name, parameters, call, deprecated=deprecated, inline=inline)
+from routine import CONTEXT, Parameter, Routine, local, row, symmetric
+from vocabulary import (BITS, BITWISE_AMO, BITWISE_REDUCE, CMP, COMPLEX, DEST, EXTENDED_AMO, GET,
+                        NELEMS, OLD_AMO, OLD_INTEGER, PE, POINTEE, PUT, REAL, RMA, SHORT, SIZE,
+                        SOURCE, STANDARD_AMO, STRIDES, TEAM, VALUE, Chapters, plain, values)
 
 
 def setup() -> Iterator[Routine]:
@@ -285,26 +254,7 @@ def locks() -> Iterator[Routine]:
         yield from plain(result, f"shmem_{name}_lock", symmetric("long", "lock", "inout"))
 
 
-def extensions() -> Iterator[Routine]:
-    yield from plain("double", "shmemx_wtime")
-    yield from plain("void", "shmemx_heap_usage", local("shmemx_heap_usage_t", "usage", "out"))
-
-
-def messages() -> Iterator[Routine]:
-    yield from plain("int", "shmemx_am_register", Parameter("shmemx_am_handler_t", "handler"))
-    head = [Parameter("int", "handler"), local("uint64_t", "args", "in", "array"),
-            Parameter("size_t", "nargs")]
-    carried = [local("void", "source", "in", "array"), SIZE]
-    delivered = [symmetric("void", "dest", "out", "array"), *carried]
-    for name, rest in [("request", [*carried, PE]), ("request_long", [*delivered, PE]),
-                       ("reply", carried), ("reply_long", delivered)]:
-        yield from plain("void", f"shmemx_am_{name}", *head, *rest)
-    yield from plain("size_t", "shmemx_am_poll")
-    yield from plain("void", "shmemx_am_quiet")
-
-
-# A chapter's calls are declared in the header that has its function's name.
-CHAPTERS: dict[str, Callable[[], Iterator[Routine]]] = {
+CHAPTERS: Chapters = {
     "Setup, exit and queries": setup,
     "Memory management": memory,
     "Teams": teams,
@@ -316,6 +266,6 @@ CHAPTERS: dict[str, Callable[[], Iterator[Routine]]] = {
     "Point-to-point synchronization": synchronization,
     "Memory ordering": ordering,
     "Locks": locks,
-    "Extensions": extensions,
-    "Active messages": messages,
+    **extension_table.CHAPTERS,
+    **communication_table.CHAPTERS,
 }
