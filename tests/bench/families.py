@@ -12,7 +12,8 @@ import routine_table as table  # noqa: E402
 from routine import CONTEXT, Parameter, Routine  # noqa: E402
 
 CHAPTERS = [chapter for chapter in table.CHAPTERS.values()
-            if chapter not in (table.memory, table.collectives, table.messages)]
+            if chapter.__module__ == table.__name__
+            and chapter not in (table.memory, table.collectives)]
 COLLECTIVE = ("shmem_init", "shmem_finalize", "shmem_global_exit", "start_pes",
               "shmem_team_split", "shmem_team_destroy")
 # A routine that takes something is timed together with the one that gives it back.

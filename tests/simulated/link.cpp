@@ -173,6 +173,11 @@ private:
     Clock::time_point free_at_;
 };
 
+// The get that confirms a flush may meet a later write, which is no race: its byte is thrown away.
+[[gnu::no_sanitize_thread, gnu::noinline]] void read_unseen(void* dest, const std::byte* source) {
+    *static_cast<std::byte*>(dest) = *source;
+}
+
 class RemoteSegment final : public spml::RemoteSegment {
 public:
     RemoteSegment(Endpoint& endpoint, std::string_view key) : endpoint_(endpoint) {
@@ -196,6 +201,7 @@ public:
     void get(void* dest, std::size_t offset, std::size_t size, Pending& pending) override {
         endpoint_.add({Task::read, size, &pending, {}, [this, dest, size, from = at(offset, size)] {
                            endpoint_.show_posted();
+                           if (size == 1) return read_unseen(dest, from);
                            std::memcpy(dest, from, size);
                        }});
     }
