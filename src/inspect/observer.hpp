@@ -20,10 +20,23 @@ struct Transfer {
     Kind kind;
     int pe;  // In the world.
     const void* symmetric;
-    const void* local;  // Null for an atomic.
+    const void* local;  // For an atomic, null unless it fetches without blocking.
     spml::Strided shape;
+    const core::Context* context = nullptr;
+    spml::Completion completion = spml::Completion::on_return;
+    spml::AtomicOp op = spml::AtomicOp::set;
+    bool fetches = false;
+    const void* signal = nullptr;  // On both halves of a put-with-signal.
 
     std::size_t size() const { return shape.block * shape.count; }
+};
+
+// An active message or reply, with valid arguments, that is about to be sent.
+struct Message {
+    int pe;
+    const void* source;
+    std::size_t size;            // Of the payload.
+    const void* dest = nullptr;  // Null unless it is a long one.
 };
 
 // The memory that an argument names: `count` blocks, `stride` bytes apart. It may be empty.
@@ -72,6 +85,17 @@ public:
         return false;
     }
     virtual void collective(const Collective& /*collective*/) {}
+    // A non-blocking collective, instead of `collective`: no step may be taken on the group. Its
+    // areas are valid. `request` names it until the program is told that it has `completed`.
+    virtual void started(const Collective& /*collective*/, const void* /*request*/) {}
+    virtual void completed(const void* /*request*/) {}
+    virtual void sending(const Message& /*message*/) {}
+    // Around the handler of a request or reply from `pe`.
+    virtual void handling(int /*pe*/) {}
+    virtual void handled() {}
+    // The program's own fence or quiet, about to start. `pe` is -1 for all.
+    virtual void fence(const core::Context& /*context*/) {}
+    virtual void quiet(const core::Context& /*context*/, int /*pe*/) {}
     // Comes before an active set's `collective`, and before the members first meet.
     virtual void use_psync(const long* /*psync*/) {}
     // A collective was given SHMEM_TEAM_INVALID, and will return at once.
@@ -83,6 +107,8 @@ public:
     virtual void require_apart(const Area& /*one*/, const Area& /*other*/) {}
     // A wait or a test. `indices` is null unless the routine has that argument.
     virtual void watch(const core::Conditions& /*conditions*/, const std::size_t* /*indices*/) {}
+    // The call has read this PE's variable, and found what it was looking for.
+    virtual void saw(const void* /*variable*/, std::size_t /*size*/) {}
 
     virtual void allocated(const void* /*block*/, std::size_t /*size*/) {}
     virtual void released(const void* /*block*/) {}
