@@ -61,10 +61,14 @@ public:
     // Has the PEs on `pe`'s host flush their streams, as the job is about to end.
     virtual void request_flush(int pe) = 0;
 
-    // Collective: makes the first `size` bytes of a growing segment reachable, unless some PE's
-    // link refuses them. `all_agree` says whether its argument is true on every PE.
+    // Collective over the segment's members, and nobody else: makes its first `size` bytes
+    // reachable, unless some member's link refuses them. `all_agree` says whether its argument is
+    // true on every member.
     virtual bool extend(memheap::Segment& segment, std::size_t size,
                         FunctionRef<bool(bool)> all_agree) = 0;
+    // Forgets the segment's registrations and its peers' keys, so that its number can be used
+    // again. Every member has completed its operations on it. Waits for nobody.
+    virtual void retract(const memheap::Segment& /*segment*/) {}
     // Collective: completes everything and disconnects.
     virtual void shut_down() = 0;
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "base/text.hpp"
-#include "spml/net/wire.hpp"
 
 namespace isomer::spml::net {
 namespace {
@@ -15,21 +15,20 @@ using memheap::Segment;
 // The link pins buffers of its own as the job runs, and ends it if it cannot.
 constexpr std::size_t spare_pinned_memory = 16 * MiB;
 
-// An entry is a run of fields, each after its length.
-void append_field(std::string& entry, const std::string& field) {
-    const auto size = static_cast<std::uint32_t>(field.size());
-    entry.append(reinterpret_cast<const char*>(&size), sizeof size).append(field);
-}
-
-auto key_at(const Segment& segment, std::size_t offset) {
-    return std::ranges::upper_bound(segment.keys, offset, {}, &Segment::Key::end);
-}
+std::uint64_t end_of(const Segment& segment) { return Location(segment.number + 1, 0).bits() - 1; }
 
 }  // namespace
 
+std::size_t Directory::registered_size(const Segment& segment) {
+    const std::lock_guard lock(mutex_);
+    const std::uint64_t start = Location(segment.number, 0).bits();
+    const auto after = pieces_.upper_bound(end_of(segment));
+    return after == pieces_.begin() ? 0 : std::max(std::prev(after)->first, start) - start;
+}
+
 // Pieces share no page, or a link's cache would merge them and pin both again.
-void Directory::prepare(Segment& segment, std::size_t size) {
-    const std::size_t begin = segment.keys.empty() ? 0 : segment.keys.back().end;
+void Directory::grow(Segment& segment, std::size_t size) {
+    const std::size_t begin = registered_size(segment);
     const std::size_t end = align_up(size, memheap::page_size());
     segment.pinned = link_.traits().pins_pages;
     if (end <= begin) return;
@@ -44,7 +43,9 @@ void Directory::prepare(Segment& segment, std::size_t size) {
                                          MAP_PRIVATE | MAP_ANONYMOUS);
             if (spare) link_.register_memory({spare.start(), spare_pinned_memory});
         }
-        prepared_.push_back({&segment, end, std::move(registration)});
+        const std::lock_guard lock(mutex_);
+        pieces_[Location(segment.number, end).bits()] = {{{segment.number, begin}, end - begin},
+                                                         std::move(registration)};
     } catch (const Error& error) {
         if (!limited) throw;
         fail("the network could not pin {} more, as ulimit -l allows {} in all: {}",
@@ -52,45 +53,34 @@ void Directory::prepare(Segment& segment, std::size_t size) {
     }
 }
 
-void Directory::publish(const std::string& my_address) {
-    std::string entry;
-    append_field(entry, my_address);
-    for (const Prepared& piece : prepared_) append_field(entry, piece.registration->key);
-    const std::string exchange = launcher_.exchange(entry);
-    if (first_exchange_.empty()) first_exchange_ = exchange;
-
-    const std::lock_guard lock(keys_mutex_);
-    unsigned field = 0;
-    for (Prepared& piece : std::exchange(prepared_, {})) {
-        piece.segment->keys.push_back({piece.end, exchange, ++field});
-        published_.push_back(std::move(piece.registration));
-    }
+void Directory::shrink(const Segment& segment, std::size_t size) {
+    const std::lock_guard lock(mutex_);
+    pieces_.erase(pieces_.upper_bound(Location(segment.number, size).bits()),
+                  pieces_.upper_bound(end_of(segment)));
 }
 
-Directory::Piece Directory::piece_at(int pe, Location location) {
-    std::unique_lock lock(keys_mutex_);
-    const Segment& segment = segments_.of(location);
-    const auto found = key_at(segment, location.offset());
-    const std::size_t begin = found == segment.keys.begin() ? 0 : std::prev(found)->end;
-    auto [end, exchange, field] = *found;
-    lock.unlock();
-    return {begin, end, field_of(pe, exchange, field)};
+Directory::Extent Directory::extent_at(Location location) {
+    const std::lock_guard lock(mutex_);
+    return piece_at(location).extent;
+}
+
+std::string Directory::key_at(Location location) {
+    const std::lock_guard lock(mutex_);
+    return piece_at(location).registration->key;
 }
 
 std::size_t Directory::within_one_piece(const void* address, std::size_t size) {
     const auto location = segments_.locate(address, size);
     if (!location || !is_registered(segments_.of(*location))) return 0;
-    const std::lock_guard lock(keys_mutex_);
-    return std::min(size,
-                    key_at(segments_.of(*location), location->offset())->end - location->offset());
+    return std::min(size, extent_at(*location).rest_from(*location));
 }
 
-std::string Directory::field_of(int pe, const std::string& exchange, unsigned index) {
-    const std::string entry = launcher_.fetch(pe, exchange);
-    Reader fields(std::as_bytes(std::span(entry)));
-    Bytes field;
-    for (unsigned i = 0; i <= index; ++i) field = fields.take(fields.read<std::uint32_t>());
-    return {reinterpret_cast<const char*>(field.data()), field.size()};
+const Directory::Piece& Directory::piece_at(Location location) const {
+    const auto found = pieces_.upper_bound(location.bits());
+    if (found == pieces_.end() || !found->second.extent.holds(location)) {
+        fail("offset {} of segment {} is not registered", location.offset(), location.segment());
+    }
+    return found->second;
 }
 
 }  // namespace isomer::spml::net

@@ -93,6 +93,12 @@ void Inbox::apply_record(Stream& stream, Reader& packet) {
         case RecordKind::fetching_atomic: return apply_atomic(stream, record, packet);
         case RecordKind::flush_streams: return flush_streams_();
         case RecordKind::reply: return deliver_reply(stream, packet.take(record.size));
+        case RecordKind::key_request: return answer_key_request(stream, record.location);
+        case RecordKind::key: {
+            const auto* key = reinterpret_cast<const char*>(packet.take(record.size).data());
+            stream.keys[record.location.bits()].assign(key, record.size);
+            return;
+        }
     }
     fail("it holds a record of unknown kind {}", static_cast<int>(record.kind));
 }
@@ -118,6 +124,15 @@ void Inbox::answer_get(Stream& stream, const Record& record) {
     }
     start_reply(stream, record.size, 0);
     outbox_.attach(stream, {source, record.size});
+}
+
+void Inbox::answer_key_request(Stream& stream, Location location) {
+    const std::string key = key_at_(location);
+    if (key.size() > outbox_.copy_limit()) fail("the key that it asks for is too long to send");
+    replied_ = true;
+    std::byte* at = outbox_.append(stream, sizeof(Record) + key.size());
+    std::ranges::copy(std::as_bytes(std::span(key)),
+                      write(at, record_of(RecordKind::key, location, key.size())));
 }
 
 void Inbox::deliver_reply(Stream& stream, Bytes data) {

@@ -2,6 +2,7 @@
 // Every location and length is checked first.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "memheap/segment_table.hpp"
@@ -11,8 +12,14 @@ namespace isomer::spml::net {
 
 class Inbox {
 public:
-    Inbox(const memheap::SegmentTable& segments, Outbox& outbox, void (*flush_streams)())
-        : segments_(segments), outbox_(outbox), flush_streams_(flush_streams) {}
+    using KeyAt = std::function<std::string(Location)>;
+
+    Inbox(const memheap::SegmentTable& segments, Outbox& outbox, KeyAt key_at,
+          void (*flush_streams)())
+        : segments_(segments),
+          outbox_(outbox),
+          key_at_(std::move(key_at)),
+          flush_streams_(flush_streams) {}
 
     // `message` is a whole packet from `stream`'s peer. Throws Error if it is malformed.
     void accept(Stream& stream, Bytes message);
@@ -26,6 +33,7 @@ private:
     void apply_record(Stream& stream, Reader& packet);
     void apply_atomic(Stream& stream, const Record& record, Reader& packet);
     void answer_get(Stream& stream, const Record& record);
+    void answer_key_request(Stream& stream, Location location);
     void deliver_reply(Stream& stream, Bytes data);
     std::byte* start_reply(Stream& stream, std::size_t size, std::size_t copied);
     std::byte* memory_at(Location location, std::size_t size) const;
@@ -33,6 +41,7 @@ private:
 
     const memheap::SegmentTable& segments_;
     Outbox& outbox_;
+    KeyAt key_at_;
     void (*flush_streams_)();
     std::vector<Stream*> owed_;
     bool replied_ = false;

@@ -48,9 +48,7 @@ void NativeQueue::transfer(Operation::Kind kind, Location remote, void* local, s
     for (std::size_t done = 0, part = 0; done < size; done += part) {
         const Location at = remote + done;
         std::byte* buffer = static_cast<std::byte*>(local) + done;
-        const Piece& piece = piece_at(at);
-        part = std::min(
-            {size - done, piece.begin.offset() + piece.size - at.offset(), largest_operation});
+        part = std::min({size - done, piece_at(at).extent.rest_from(at), largest_operation});
         bool copies = kind == Operation::put && part <= largest_copied_put;
         if (!copies && link_.pins_pages) {
             const std::size_t registered = directory_.within_one_piece(buffer, part);
@@ -113,11 +111,12 @@ bool NativeQueue::advance() {
     const std::uint64_t before = 2 * retired_ + in_window_;
     while (!operations_.empty()) {
         while (in_window_ < std::min(operations_.size(), operations_in_window) &&
-               bytes_started_ < bytes_retired_ + window) {
+               bytes_started_ < bytes_retired_ + window && has_key_for(operations_[in_window_])) {
             Operation& next = operations_[in_window_++];
             bytes_started_ += next.size;
             if (!next.goes_last) start(next);
         }
+        if (in_window_ == 0) break;
         Operation& first = operations_.front();
         if (!first.started) start(first);
         if (first.pending.count > 0) break;
@@ -143,7 +142,7 @@ void NativeQueue::start(Operation& operation) {
     }
 
     const Piece& piece = piece_at(operation.location);
-    const std::size_t offset = operation.location.offset() - piece.begin.offset();
+    const std::size_t offset = operation.location.offset() - piece.extent.begin.offset();
     void* local = operation.local;
     if (operation.kind == Operation::get) {
         return piece.remote->get(local, offset, operation.size, operation.pending);
@@ -161,14 +160,29 @@ void NativeQueue::start(Operation& operation) {
     piece.remote->atomic(offset, operation.update, local, operation.pending);
 }
 
-const NativeQueue::Piece& NativeQueue::piece_at(Location location) {
-    for (const Piece& piece : pieces_) {
-        if (location.bits() - piece.begin.bits() < piece.size) return piece;
+bool NativeQueue::has_key_for(const Operation& operation) {
+    if (operation.kind == Operation::flush || operation.kind == Operation::record) return true;
+    Piece& piece = piece_at(operation.location);
+    if (piece.remote) return true;
+    if (const auto key = stream_.keys.extract(piece.extent.begin.bits()))
+        piece.remote = streams_.endpoint_of(stream_).unpack(key.mapped());
+    return piece.remote != nullptr;
+}
+
+NativeQueue::Piece& NativeQueue::piece_at(Location location) {
+    for (Piece& piece : pieces_) {
+        if (piece.extent.holds(location)) return piece;
     }
-    const auto [begin, end, key] = directory_.piece_at(stream_.pe, location);
-    pieces_.push_back(
-        {{location.segment(), begin}, end - begin, streams_.endpoint_of(stream_).unpack(key)});
-    return pieces_.back();
+    const Directory::Extent extent = directory_.extent_at(location);
+    streams_.outbox().send_bare(stream_, RecordKind::key_request, extent.begin);
+    streams_.transmit();
+    return pieces_.emplace_back(Piece{extent, nullptr});
+}
+
+void NativeQueue::forget(unsigned segment) {
+    std::erase_if(pieces_,
+                  [&](const Piece& piece) { return piece.extent.begin.segment() == segment; });
+    if (unconfirmed_ && unconfirmed_->segment() == segment) unconfirmed_.reset();
 }
 
 }  // namespace isomer::spml::net

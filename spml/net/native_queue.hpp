@@ -41,6 +41,8 @@ public:
     bool has_released(std::uint64_t position) const;
     // Starts and retires what it can, and says whether there was any.
     bool advance();
+    // Drops the keys to a segment, which no operation is using.
+    void forget(unsigned segment);
 
 private:
     struct Operation {
@@ -57,15 +59,15 @@ private:
         std::string copy = {};
     };
     struct Piece {
-        Location begin;
-        std::size_t size;
-        std::unique_ptr<RemoteSegment> remote;
+        Directory::Extent extent;
+        std::unique_ptr<RemoteSegment> remote;  // Null until the key has arrived.
     };
 
     void transfer(Operation::Kind kind, Location remote, void* local, std::size_t size);
     void note_write();
     void start(Operation& operation);
-    const Piece& piece_at(Location location);
+    bool has_key_for(const Operation& operation);
+    Piece& piece_at(Location location);
 
     Directory& directory_;
     LinkTraits link_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/standard_io.hpp"
 #include "base/threads.hpp"
 #include "spml/net/native_channel.hpp"
 #include "spml/net/packed_channel.hpp"
@@ -25,13 +26,13 @@ public:
                   (settings.rma == RmaMode::automatic &&
                    (link_->traits().offloads_rma || settings.atomics == AtomicsMode::device))),
           native_atomics_(settings.atomics == AtomicsMode::device && link_->traits().has_atomics),
-          directory_(launcher, segments, *link_),
+          directory_(segments, *link_),
           progress_(std::in_place, alarm_, settings.link_timeout) {
         first_port_ = add_port().get();
         for (const auto& segment : segments.all()) {
-            if (Directory::is_registered(*segment)) directory_.prepare(*segment, segment->size());
+            if (Directory::is_registered(*segment)) directory_.grow(*segment, segment->size());
         }
-        directory_.publish(first_port_->streams().address());
+        addresses_ = launcher.exchange(first_port_->streams().address());
         progress_->add(*first_port_);
     }
 
@@ -73,20 +74,22 @@ public:
 
     bool extend(memheap::Segment& segment, std::size_t size,
                 FunctionRef<bool(bool)> all_agree) override {
-        bool prepared = true;
+        const std::size_t before = directory_.registered_size(segment);
+        bool grown = true;
         try {
-            directory_.prepare(segment, size);
+            directory_.grow(segment, size);
         } catch (const Error& refusal) {
-            if (debug_)
-                fmt::print(stderr, "isomer: PE {}: {}\n", launcher_.my_pe(), refusal.what());
-            prepared = false;
+            if (debug_) say(fmt::format("isomer: PE {}: {}", launcher_.my_pe(), refusal.what()));
+            grown = false;
         }
-        if (!all_agree(prepared)) {
-            directory_.abandon_prepared();
-            return false;
-        }
-        directory_.publish();
-        return true;
+        if (all_agree(grown)) return true;
+        directory_.shrink(segment, before);
+        return false;
+    }
+
+    void retract(const memheap::Segment& segment) override {
+        for (Port* port : progress_->ports()) port->forget(segment.number);
+        directory_.shrink(segment, 0);
     }
 
     // The progress thread serves the other PEs through the first two barriers. Connections are only
@@ -107,7 +110,7 @@ public:
 
 private:
     const std::shared_ptr<Port>& add_port() {
-        const Surroundings surroundings = {launcher_, segments_, *link_, directory_};
+        const Surroundings surroundings = {launcher_, segments_, *link_, directory_, addresses_};
         return ports_.emplace_back(std::make_shared<Port>(surroundings, alarm_, ports_.size()));
     }
 
@@ -142,6 +145,7 @@ private:
     bool native_;
     bool native_atomics_;
     Directory directory_;
+    std::string addresses_;
     Alarm alarm_;
     std::mutex ports_mutex_;
     std::vector<std::shared_ptr<Port>> ports_;

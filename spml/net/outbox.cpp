@@ -68,8 +68,8 @@ void Outbox::seal_all() {
     active_.clear();
 }
 
-void Outbox::send_bare(Stream& stream, RecordKind kind) {
-    write(append(stream, sizeof(Record)), Record{kind});
+void Outbox::send_bare(Stream& stream, RecordKind kind, Location location) {
+    write(append(stream, sizeof(Record)), record_of(kind, location, 0));
     seal(stream, true);
 }
 

@@ -46,7 +46,7 @@ public:
     // Seals every open packet, and ends every burst.
     void seal_all();
     // Seals a record that has no contents, and asks for its acknowledgement.
-    void send_bare(Stream& stream, RecordKind kind);
+    void send_bare(Stream& stream, RecordKind kind, Location location = {});
     // Has `position` acknowledged at once, unless that is in hand.
     void request_answer(Stream& stream, std::uint64_t position);
 

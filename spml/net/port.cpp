@@ -39,6 +39,11 @@ bool Port::settled() {
     return streams_.settled() && busy_queues_.empty();
 }
 
+void Port::forget(unsigned segment) {
+    const std::lock_guard lock(lock_);
+    for (auto& [pe, queue] : queues_) queue.forget(segment);
+}
+
 // A program may exit while its other threads go on sending, so only what came before counts.
 void Port::drain() {
     const std::lock_guard lock(*this);

@@ -63,6 +63,7 @@ public:
     // Serves arrivals for a thread that is about to sleep, and so relieves nobody.
     void glance();
     bool settled();
+    void forget(unsigned segment);
     // Waits until everything sent so far has been acknowledged.
     void drain();
     // Sends its last acknowledgements, and ignores whatever arrives afterwards.

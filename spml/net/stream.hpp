@@ -74,6 +74,7 @@ struct Stream {
     std::uint64_t applied = 0;
     std::uint64_t applied_reported = 0;
     std::multimap<std::uint64_t, std::vector<std::byte>> early;
+    std::map<std::uint64_t, std::string> keys;  // Yet to be unpacked, by their location's bits.
     bool listed_as_owed = false;
     bool overdue = false;  // Nothing has been sent since the last round of acknowledgements.
 

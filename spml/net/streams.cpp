@@ -7,10 +7,13 @@
 namespace isomer::spml::net {
 
 Streams::Streams(const Surroundings& surroundings, std::uint8_t port)
-    : directory_(surroundings.directory),
+    : surroundings_(surroundings),
       uses_sockets_(!surroundings.link.traits().offloads_rma),
       outbox_(surroundings.launcher.my_pe(), surroundings.launcher.n_pes(), port),
-      inbox_(surroundings.segments, outbox_, [] { bootstrap::launcher().request_flush(); }),
+      inbox_(
+          surroundings.segments, outbox_,
+          [this](Location at) { return surroundings_.directory.key_at(at); },
+          [] { bootstrap::launcher().request_flush(); }),
       worker_(surroundings.link.open_worker(*this)),
       address_(worker_->address()),
       to_first_ports_(surroundings.launcher.n_pes()) {
@@ -30,7 +33,8 @@ Stream& Streams::with(int pe, std::uint8_t port) {
 Endpoint& Streams::endpoint_of(Stream& stream) {
     if (!stream.endpoint) [[unlikely]] {
         // Other ports are only ever answered, and their first packet carried their address.
-        if (stream.address.empty()) stream.address = directory_.address_of(stream.pe);
+        if (stream.address.empty())
+            stream.address = surroundings_.launcher.fetch(stream.pe, surroundings_.addresses);
         if (uses_sockets_) require_room_to_connect();
         try {
             connecting_to_ = stream.pe;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <unordered_map>
 
+#include "bootstrap/launcher.hpp"
 #include "spml/net/directory.hpp"
 #include "spml/net/inbox.hpp"
 #include "spml/net/marks.hpp"
@@ -17,6 +18,7 @@ struct Surroundings {
     const memheap::SegmentTable& segments;
     Link& link;
     Directory& directory;
+    const std::string& addresses;  // The launcher's exchange that has each PE's first port's.
 };
 
 // One thread at a time, except where it says so.
@@ -62,7 +64,7 @@ private:
     Stream& with(int pe, std::uint8_t port);
     void receive(Bytes message) noexcept override;
 
-    Directory& directory_;
+    Surroundings surroundings_;
     bool uses_sockets_;
     bool draining_ = false;
     bool silent_ = false;

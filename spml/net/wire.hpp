@@ -32,6 +32,8 @@ enum class RecordKind : std::uint8_t {
     fetching_atomic,  // The same, answered with the old value.
     reply,            // Then `size` bytes, for the oldest unanswered request.
     flush_streams,    // The job is about to end.
+    key_request,      // Answered with a key.
+    key,              // Then `size` bytes, which open the piece that begins at the location.
 };
 
 struct Record {

@@ -85,6 +85,13 @@ int Job::grow(std::size_t size) {
     return grown;
 }
 
+void Job::register_afresh() {
+    on_every_pe([](Pe& pe) {
+        pe.network->retract(*pe.heap);
+        pe.network->extend(*pe.heap, pe.heap->size(), [](bool mine) { return mine; });
+    });
+}
+
 spml::Paths Job::paths(int pe) const {
     return {&pes_.at(pe)->segments, spml::Reach::own, spml::Reach::own, pes_.at(pe)->network.get()};
 }

@@ -27,6 +27,9 @@ public:
 
     // Collective on every PE's behalf. Says on how many of them the heap grew.
     int grow(std::size_t size);
+    // Has every PE forget its heap's registrations, and make them again in one piece.
+    void register_afresh();
+    std::size_t published() const { return published_.size(); }
 
     spml::Paths paths(int pe) const;
     spml::Route route(int pe) const { return {paths(pe), spml::ChannelUse::shared}; }

@@ -227,6 +227,11 @@ public:
 private:
     std::byte* at(std::size_t offset, std::size_t size) const {
         require(offset + size <= memory_.size(), "an access runs past its registration");
+        const std::lock_guard lock(endpoint_.wires.mutex);
+        const auto is_mine = [&](const Wires::Pinned& entry) {
+            return entry.memory.data() == memory_.data() && entry.memory.size() == memory_.size();
+        };
+        require(std::ranges::any_of(endpoint_.wires.pinned, is_mine), "a key is out of date");
         return const_cast<std::byte*>(memory_.data()) + offset;
     }
 

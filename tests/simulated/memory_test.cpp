@@ -37,6 +37,24 @@ TEST_CASE("what one PE cannot pin, none keeps, and a smaller step still works") 
     CHECK(job.word(1, MiB - 8) == value);
 }
 
+TEST_CASE("keys come from peers, not the launcher, and go with their segment") {
+    Job job({}, GENERATE(Mode::native, Mode::device_atomics));
+    const std::size_t published = job.published();
+    const std::size_t pinned = pinned_by(job, 1);
+    job.grow(MiB);
+    job.grow(2 * MiB);
+    spml::Route route = job.route(0);
+    for (const std::uint64_t value : {7, 8}) {
+        const std::array words = {value, value};
+        route.put(job.at(1, MiB - 8), words.data(), sizeof words);
+        route.quiet();
+        CHECK((job.word(1, MiB - 8) == value && job.word(1, MiB) == value));
+        job.register_afresh();
+    }
+    CHECK(pinned_by(job, 1) == pinned + 2 * MiB);
+    CHECK(job.published() == published);
+}
+
 TEST_CASE("a source may be read-only, in whole or in part") {
     const std::size_t page = memheap::page_size();
     const memheap::Mapping source(nullptr, MiB, PROT_READ | PROT_WRITE,

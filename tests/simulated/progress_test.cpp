@@ -30,10 +30,11 @@ std::jthread streaming(Job& job, int pe, std::function<void(spml::Route&)> work)
 TEST_CASE("native puts and gets complete while the target is stopped") {
     Job job({}, Mode::native);
     job.grow(MiB);
-    stop(job, 1);
     spml::Route route = job.route(0);
     const std::uint64_t value = 7;
     std::uint64_t found = 0;
+    route.get(&found, job.at(1, 0), 8);  // The first use asks for the key.
+    stop(job, 1);
     route.put(job.at(1, 0), &value, 8);
     route.quiet();
     route.get(&found, job.at(1, 0), 8);

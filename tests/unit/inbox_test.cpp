@@ -41,7 +41,7 @@ private:
                                     0,
                                     2};
     Outbox outbox_{0, 2, 0};
-    Inbox inbox_{segments_, outbox_, [] {}};
+    Inbox inbox_{segments_, outbox_, [](Location) { return "key"; }, [] {}};
     std::uint64_t position_ = 0;
 };
 
