@@ -18,11 +18,11 @@ namespace {
 
 // The settings that all PEs must have alike.
 constexpr std::array shared_setting_names = {
-    "SHMEM_SYMMETRIC_SIZE", "SHMEM_SHORTCUT", "SHMEM_SPML",   "SHMEM_ATOMICS",
-    "SHMEM_CHECK",          "SHMEM_SHAKE",    "SHMEM_PROFILE"};
+    "SHMEM_SYMMETRIC_SIZE", "SHMEM_SHORTCUT", "SHMEM_SPML",    "SHMEM_ATOMICS",
+    "SHMEM_CHECK",          "SHMEM_SHAKE",    "SHMEM_PROFILE", "SHMEM_RACES"};
 struct SharedSettings {
     std::uint64_t symmetric_size;
-    std::array<std::uint32_t, shared_setting_names.size() - 1> others;
+    std::array<std::uint64_t, shared_setting_names.size() - 1> others;
 
     explicit SharedSettings(const Settings& settings = {})
         : symmetric_size(settings.symmetric_size.value_or(SIZE_MAX)),
@@ -31,7 +31,8 @@ struct SharedSettings {
                  static_cast<std::uint8_t>(settings.atomics),
                  settings.check,
                  settings.shake.enabled,
-                 !settings.profile.empty()} {}
+                 !settings.profile.empty(),
+                 settings.races} {}
 
     // Null if none differs.
     const char* first_difference(const SharedSettings& other) const {
@@ -98,6 +99,7 @@ std::size_t heap_reserve(const Settings& settings, memheap::Layout layout, std::
 Roster::Roster(const Settings& settings, bootstrap::Launcher& launcher, int thread_level) {
     const memheap::StaticData& statics = memheap::StaticData::instance();
     layout = {statics.size(), coll::SlotLayout(launcher.n_pes()).control_size(), 0};
+    if (settings.races) layout.control_size += race_detector_memory;
     static const std::uint64_t program = memheap::executable_identity();
     const Card mine = {program,
                        statics.size(),
