@@ -8,8 +8,9 @@ namespace isomer::coll {
 namespace {
 
 // In the order of Scalar.
-using Scalars = std::tuple<uint8_t, uint16_t, uint32_t, uint64_t, int8_t, int16_t, int32_t, int64_t,
-                           float, double, long double, isomer_float_complex, isomer_double_complex>;
+using Scalars =
+    std::tuple<uint8_t, uint16_t, uint32_t, uint64_t, int8_t, int16_t, int32_t, int64_t, float,
+               double, long double, isomer_float_complex, isomer_double_complex, Quad>;
 constexpr std::size_t scalar_count = std::tuple_size_v<Scalars>;
 constexpr std::size_t operator_count = static_cast<std::size_t>(Operator::prod) + 1;
 
@@ -81,11 +82,11 @@ template <class InstructionSet, Operator op, class T>
 constexpr Fold kernel() {
     constexpr bool orders = op == Operator::max || op == Operator::min;
     constexpr bool arithmetic = op == Operator::sum || op == Operator::prod;
+    constexpr bool real = std::is_floating_point_v<T> || std::is_same_v<T, Quad>;
     if constexpr (std::is_integral_v<T> && !orders) {
         // Unsigned arithmetic gives the same bits, and wraps without undefined behaviour.
         return InstructionSet::template fold<op, std::make_unsigned_t<T>>;
-    } else if constexpr (std::is_integral_v<T> || (orders && std::is_floating_point_v<T>) ||
-                         arithmetic) {
+    } else if constexpr (std::is_integral_v<T> || (orders && real) || arithmetic) {
         return InstructionSet::template fold<op, T>;
     } else {
         return nullptr;

@@ -18,9 +18,16 @@ enum class Operator : std::uint8_t { bit_and, bit_or, bit_xor, max, min, sum, pr
 // clang-format off
 enum class Scalar : std::uint8_t {
     uint8, uint16, uint32, uint64, int8, int16, int32, int64,
-    real32, real64, long_real, complex32, complex64
+    real32, real64, long_real, complex32, complex64, real128
 };
 // clang-format on
+
+// Fortran's REAL*16.
+#ifdef __x86_64__
+using Quad = __float128;
+#else
+using Quad = long double;
+#endif
 
 // A whole word, so that it is passed without assembling it from bytes in memory.
 struct alignas(4) Reduction {
@@ -39,6 +46,7 @@ constexpr Reduction reduction(Operator op) {
     }
     if (std::is_same_v<T, float>) scalar = Scalar::real32;
     if (std::is_same_v<T, double>) scalar = Scalar::real64;
+    if (std::is_same_v<T, Quad>) scalar = Scalar::real128;
     if (std::is_same_v<T, long double>) scalar = Scalar::long_real;
     if (std::is_same_v<T, isomer_float_complex>) scalar = Scalar::complex32;
     return {op, scalar, sizeof(T)};

@@ -26,7 +26,7 @@ bool takes_next_word(std::string_view option) {
                               "--sysroot",   "--param",
                               "-target",     "-Xlinker",
                               "-Xassembler", "-Xpreprocessor",
-                              "-Xclang"});
+                              "-Xclang",     "-J"});
 }
 
 bool is_header(const std::string& file, std::string_view language) {

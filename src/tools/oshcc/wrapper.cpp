@@ -34,6 +34,13 @@ Words prefixed(std::string_view prefix, Words words) {
     return words;
 }
 
+// Our headers come first: an MPI's include folder may hold another shmem.h.
+Words compile_flags(const Layout& layout, const Language& language) {
+    Words flags = prefixed("-I", layout.include_folders);
+    append(flags, split(language.flags, " "));
+    return flags;
+}
+
 // libm is for programs, such as the specification's examples, whose builds expect oshcc to add it.
 Words link_flags(const Layout& layout, const Words& compiler) {
     const std::string& folder = layout.library_folder;
@@ -70,8 +77,9 @@ std::optional<std::string> take_show_request(Words& arguments) {
     return topic;
 }
 
-Words describe(const std::string& topic, const Words& compiler, const Layout& layout) {
-    if (topic == "compile") return prefixed("-I", layout.include_folders);
+Words describe(const std::string& topic, const Words& compiler, const Layout& layout,
+               const Language& language) {
+    if (topic == "compile") return compile_flags(layout, language);
     if (topic == "link") return link_flags(layout, compiler);
     if (topic == "command") return compiler;
     if (topic == "incdirs") return layout.include_folders;
@@ -106,16 +114,16 @@ int wrap_compiler(const Language& language, int argc, char** argv) try {
     Words arguments(argv + 1, argv + argc);
     const std::optional<std::string> topic = take_show_request(arguments);
 
-    // Our headers come first: an MPI's include folder may hold another shmem.h.
     Words command = compiler;
-    append(command, prefixed("-I", layout.include_folders));
+    append(command, compile_flags(layout, language));
     append(command, arguments);
     if (will_link(arguments)) refuse_static_link(arguments);
     if (will_link(arguments) || (topic && arguments.empty()))
         append(command, link_flags(layout, compiler));
 
     if (!topic) become(command, language, self);
-    print_output(shell_line(topic->empty() ? command : describe(*topic, compiler, layout)) + "\n");
+    print_output(
+        shell_line(topic->empty() ? command : describe(*topic, compiler, layout, language)) + "\n");
     return EXIT_SUCCESS;
 } catch (const std::exception& error) {
     fmt::print(stderr, "{}: {}\n", language.wrapper, error.what());
