@@ -30,14 +30,6 @@ struct Backing {
 
 class Segment {
 public:
-    // A network device reaches the bytes below `end`, from the previous key's, with this one. Each
-    // PE published its own as a field of one of the launcher's exchanges.
-    struct Key {
-        std::size_t end;
-        std::string exchange;
-        unsigned field;
-    };
-
     Segment(MemoryKind its_kind, std::byte* its_start, std::size_t its_reserve, Backing its_backing)
         : kind(its_kind), start(its_start), reserve(its_reserve), backing(its_backing) {}
 
@@ -47,7 +39,6 @@ public:
     const Backing backing;
     unsigned number = 0;                   // The same on all its members.
     std::unique_ptr<Allocator> allocator;  // Only a heap has one.
-    std::vector<Key> keys;
     bool pinned = false;  // A device holds the physical pages, so they must never be replaced.
 
     std::size_t size() const { return size_.load(std::memory_order_acquire); }

@@ -44,7 +44,8 @@ enum class AtomicOp : std::uint8_t {
     add,
     bit_and,
     bit_or,
-    bit_xor
+    bit_xor,
+    real_add  // Of a float or a double. No link performs it.
 };
 
 struct Atomic {

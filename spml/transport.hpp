@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -55,6 +56,8 @@ public:
     virtual void glance() = 0;
     // Grows with the messages received. A waiter that sees it move stays awake to serve more.
     virtual std::uint64_t traffic() const = 0;
+    // Has `wake` called whenever messages arrive while no thread is waiting. It must not block.
+    virtual void on_arrivals(std::function<void()> wake) = 0;
     // Whether every write that this PE has issued has reached its target.
     virtual bool settled() = 0;
 
@@ -68,7 +71,7 @@ public:
                         FunctionRef<bool(bool)> all_agree) = 0;
     // Forgets the segment's registrations and its peers' keys, so that its number can be used
     // again. Every member has completed its operations on it. Waits for nobody.
-    virtual void retract(const memheap::Segment& /*segment*/) {}
+    virtual void retract(const memheap::Segment& segment) = 0;
     // Collective: completes everything and disconnects.
     virtual void shut_down() = 0;
 

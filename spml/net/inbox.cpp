@@ -105,7 +105,7 @@ void Inbox::apply_record(Stream& stream, Reader& packet) {
 
 void Inbox::apply_atomic(Stream& stream, const Record& record, Reader& packet) {
     if ((record.size != 4 && record.size != 8) || record.location.offset() % record.size != 0 ||
-        record.op > AtomicOp::bit_xor) {
+        record.op > AtomicOp::real_add) {
         fail("it holds an atomic with a bad width, alignment or operation");
     }
     Atomic atomic = {record.op, static_cast<std::uint8_t>(record.size),

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "spml/shm/access.hpp"
+
 namespace isomer::spml::net {
 namespace {
 
@@ -84,8 +86,25 @@ void NativeChannel::atomic(Target dest, const Atomic& atomic, void* fetched,
     if (!has_native_atomics(dest.location)) {
         return packed_.atomic(dest, atomic, fetched, completion);
     }
+    if (atomic.op == AtomicOp::real_add) return add_by_swapping(dest, atomic, fetched);
     issue(dest.pe, completion,
           [&](NativeQueue& queue) { queue.atomic(dest.location, atomic, fetched); });
+}
+
+// The target's CPU would not be atomic against the device.
+void NativeChannel::add_by_swapping(Target dest, const Atomic& add, void* fetched) {
+    const auto add_as = [&]<class Word>(Word operand) {
+        Word found = 0;
+        Word expected = 0;
+        do {
+            expected = found;
+            atomic(dest,
+                   {AtomicOp::compare_swap, add.width, shm::real_sum(expected, operand), expected},
+                   &found, Completion::on_return);
+        } while (found != expected);
+        if (fetched != nullptr) std::memcpy(fetched, &found, sizeof found);
+    };
+    add.width == 4 ? add_as(static_cast<std::uint32_t>(add.operand)) : add_as(add.operand);
 }
 
 void NativeChannel::put_signal(Target dest, const void* source, std::size_t size, Signals signals,

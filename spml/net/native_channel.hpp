@@ -33,6 +33,7 @@ private:
     // Runs `enqueue(queue)` with the port locked.
     template <class Enqueue>
     void issue(int pe, Completion completion, Enqueue enqueue);
+    void add_by_swapping(Target dest, const Atomic& add, void* fetched);
     void complete(Scope scope, FunctionRef<void()> meanwhile);
 
     Port& port_;

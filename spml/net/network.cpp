@@ -63,6 +63,10 @@ public:
 
     std::uint64_t traffic() const override { return first_port_->streams().packets_received(); }
 
+    void on_arrivals(std::function<void()> wake) override {
+        first_port_->on_arrivals(std::move(wake));
+    }
+
     bool settled() override { return std::ranges::all_of(progress_->ports(), &Port::settled); }
 
     void request_flush(int pe) override {

@@ -44,6 +44,11 @@ void Port::forget(unsigned segment) {
     for (auto& [pe, queue] : queues_) queue.forget(segment);
 }
 
+void Port::on_arrivals(std::function<void()> wake) {
+    const std::lock_guard lock(lock_);
+    wake_ = std::move(wake);
+}
+
 // A program may exit while its other threads go on sending, so only what came before counts.
 void Port::drain() {
     const std::lock_guard lock(*this);
@@ -91,6 +96,7 @@ Port::Attention Port::tend(Vigil::Waking waking) {
                              .served = streams_.packets_received() != received,
                              .unfinished = !streams_.outbox().idle() || !busy_queues_.empty(),
                              .owing = streams_.inbox().owes()};
+    if (found.served && wake_) wake_();
     const bool listens = vigil_.listens_after(found, waking);
     Attention attention{};
     if (listens && (present || !busy)) {

@@ -64,6 +64,8 @@ public:
     void glance();
     bool settled();
     void forget(unsigned segment);
+    // `wake` is called whenever the progress thread has received something.
+    void on_arrivals(std::function<void()> wake);
     // Waits until everything sent so far has been acknowledged.
     void drain();
     // Sends its last acknowledgements, and ignores whatever arrives afterwards.
@@ -96,6 +98,7 @@ private:
     Clock::time_point tended_at_;
     Clock::time_point next_acknowledgements_;
     bool parked_ = false;  // The progress thread will not be round soon.
+    std::function<void()> wake_;
     Vigil vigil_;
     unsigned checks_spent_connecting_ = 0;
     Streams streams_;

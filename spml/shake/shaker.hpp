@@ -24,11 +24,17 @@ public:
     void poll() override;
     void glance() override;
     std::uint64_t traffic() const override;
+    void on_arrivals(std::function<void()> wake) override {
+        if (real_.transport != nullptr) real_.transport->on_arrivals(std::move(wake));
+    }
     bool settled() override;
     void request_flush(int pe) override { real_.transport->request_flush(pe); }
     bool extend(memheap::Segment& segment, std::size_t size,
                 FunctionRef<bool(bool)> all_agree) override {
         return real_.transport == nullptr || real_.transport->extend(segment, size, all_agree);
+    }
+    void retract(const memheap::Segment& segment) override {
+        if (real_.transport != nullptr) real_.transport->retract(segment);
     }
     void shut_down() override;
     std::string description() const override { return "shaken operations"; }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <bit>
 #include <cstring>
 
 #include "base/cpu.hpp"
@@ -67,6 +68,12 @@ inline void copy_strided(void* dest, const void* source, const Strided& shape) {
     }
 }
 
+template <class Word>
+Word real_sum(Word one, Word other) {
+    using Real = std::conditional_t<sizeof(Word) == sizeof(float), float, double>;
+    return std::bit_cast<Word>(std::bit_cast<Real>(one) + std::bit_cast<Real>(other));
+}
+
 // Returns the old value, except for `set`. Atomics acquire and release, so that a signal or a lock
 // carries the stores before it.
 template <class Word>
@@ -85,6 +92,13 @@ template <class Word>
             __atomic_compare_exchange_n(word, &comparand, operand, false, __ATOMIC_ACQ_REL,
                                         __ATOMIC_ACQUIRE);
             return comparand;
+        case AtomicOp::real_add: {
+            Word old = __atomic_load_n(word, __ATOMIC_RELAXED);
+            while (!__atomic_compare_exchange_n(word, &old, real_sum(old, operand), true,
+                                                __ATOMIC_ACQ_REL, __ATOMIC_RELAXED)) {
+            }
+            return old;
+        }
     }
     __builtin_unreachable();
 }

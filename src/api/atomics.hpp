@@ -1,4 +1,4 @@
-// Atomics work on bits: floating-point types are only fetched, set and swapped.
+// Atomics work on bits: only `real_add` takes them for a floating-point number.
 #pragma once
 
 #include <bit>

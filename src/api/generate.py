@@ -25,6 +25,10 @@ def is_extension(routine: Routine) -> bool:
     return routine.name.startswith("shmemx_")
 
 
+STANDARD = [routine for routine in ROUTINES if not is_extension(routine)]
+EXTENSIONS = [routine for routine in ROUTINES if is_extension(routine)]
+
+
 def forward(routine: Routine, callee: str) -> str:
     call = f"{callee}({routine.arguments});"
     return call if routine.result == "void" else f"return {call}"
@@ -42,9 +46,9 @@ def prototypes(prefix: str, wanted: Callable[[Routine], bool]) -> Iterator[str]:
             yield f"{attributes}{routine.declaration(prefix + routine.name)}{label};"
 
 
-def overloads() -> Iterator[str]:
+def overloads(routines: list[Routine]) -> Iterator[str]:
     c_functions = {routine.declaration(routine.name) for routine in ROUTINES}
-    for routine in ROUTINES:
+    for routine in routines:
         attributes = "ISOMER_DEPRECATED " if routine.deprecated else ""
         overload = routine.declaration(routine.generic)
         if routine.generic and overload not in c_functions:
@@ -61,9 +65,9 @@ def overloads() -> Iterator[str]:
                    f"{over_template.declaration(name)} {{ return {routine.name}({arguments}); }}")
 
 
-def generics() -> Iterator[str]:
+def generics(members: list[Routine]) -> Iterator[str]:
     families = defaultdict(list)
-    for routine in ROUTINES:
+    for routine in members:
         if routine.generic:
             families[routine.generic].append(routine)
     for name, routines in families.items():
@@ -128,8 +132,10 @@ SECTIONS: dict[str, Callable[[], Iterator[str]]] = {
     "prototypes": lambda: prototypes("", lambda routine: not is_extension(routine)),
     "extension_prototypes": lambda: prototypes("", is_extension),
     "profiling_prototypes": lambda: prototypes("p", lambda routine: True),
-    "overloads": overloads,
-    "generics": generics,
+    "overloads": lambda: overloads(STANDARD),
+    "generics": lambda: generics(STANDARD),
+    "extension_overloads": lambda: overloads(EXTENSIONS),
+    "extension_generics": lambda: generics(EXTENSIONS),
     "inline_definitions": inline_definitions,
     "chapter_includes": lambda: (f'#include "api/{chapter.__name__}.hpp"'
                                  for chapter in CHAPTERS.values()),

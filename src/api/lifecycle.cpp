@@ -35,7 +35,7 @@ std::mutex teardown;
 
 void note_flush() {
     const std::lock_guard lock(teardown);
-    if (Library* current = library) current->job.board.set_flushed();
+    if (Library* current = library) runtime::note_flush(current->job);
 }
 
 // A child of fork is no PE, though it has all of one's state. Its exit handlers may well free

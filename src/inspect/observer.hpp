@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -89,6 +90,10 @@ public:
     // areas are valid. `request` names it until the program is told that it has `completed`.
     virtual void started(const Collective& /*collective*/, const void* /*request*/) {}
     virtual void completed(const void* /*request*/) {}
+    // Comes with `started`. Gives steps to take just before the collective's own: later, on any
+    // thread, and on another group of the same members.
+    using Steps = std::function<void(coll::Group&)>;
+    virtual Steps steps_before(const Collective& /*collective*/) { return {}; }
     virtual void sending(const Message& /*message*/) {}
     // Around the handler of a request or reply from `pe`.
     virtual void handling(int /*pe*/) {}

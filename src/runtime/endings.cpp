@@ -46,6 +46,8 @@ void depart(Job& job) {
     coll::Group(job.self, job.world().members(), {coll::departure_slot}).close();
 }
 
+void note_flush(Job& job) { job.board.set_flushed(); }
+
 void flush_other_pes(Job& job) {
     job.launcher.request_flush();
     const std::vector<int>& host_of = job.roster.host_of;

@@ -9,6 +9,9 @@ namespace isomer::runtime {
 // job if some wait for this one instead.
 void depart(Job& job);
 
+// For the launcher's thread, once it has flushed this PE's streams for shmem_global_exit.
+void note_flush(Job& job);
+
 // Gives the other PEs a moment to flush their streams before shmem_global_exit ends them.
 void flush_other_pes(Job& job);
 

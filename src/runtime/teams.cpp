@@ -11,7 +11,7 @@ Teams::Teams(const core::Self& self, coll::SlotPool& slots, std::vector<int> sha
     : self_(self), slots_(slots), teams_(coll::team_slots.end) {
     const auto predefine = [&](shmem_team_t handle, const Numbering& members) {
         if (members.rank_of(self.my_pe) < 0) return;
-        add(members, {static_cast<int>(slot_of(handle))}, {}, 0);
+        add(members, {static_cast<int>(slot_of(handle))}, handle, {}, 0);
     };
     predefine(SHMEM_TEAM_WORLD, Numbering({0, 1, self.n_pes}));
     predefine(SHMEM_TEAM_SHARED, Numbering::of(std::move(shared)));
@@ -29,7 +29,7 @@ std::optional<shmem_team_t> Teams::split(Team& parent, core::Triplet ranks,
         coll::team_slots, member, [&](std::uint64_t value) { return parent.group.highest(value); });
     if (!slot) return {};
     if (!member) return SHMEM_TEAM_INVALID;
-    return add(parent.group.members().subset(ranks), *slot, config, ++serials_);
+    return add(parent.group.members().subset(ranks), *slot, parent.root, config, ++serials_);
 }
 
 void Teams::destroy(Team& team) {
@@ -42,10 +42,10 @@ bool Teams::is_predefined(const Team& team) {
     return slot_of(team.handle) < static_cast<std::size_t>(coll::predefined_slots.end);
 }
 
-shmem_team_t Teams::add(const Numbering& members, coll::Slot slot, shmem_team_config_t config,
-                        std::uintptr_t serial) {
+shmem_team_t Teams::add(const Numbering& members, coll::Slot slot, shmem_team_t root,
+                        shmem_team_config_t config, std::uintptr_t serial) {
     auto* handle = reinterpret_cast<shmem_team_t>(serial << slot_bits | (slot.number + 1U));
-    teams_[slot.number] = std::make_unique<Team>(self_, members, slot, handle, config);
+    teams_[slot.number] = std::make_unique<Team>(self_, members, slot, handle, root, config);
     return handle;
 }
 

@@ -14,11 +14,12 @@ namespace isomer::runtime {
 
 struct Team {
     Team(const core::Self& self, const core::Numbering& members, coll::Slot slot,
-         shmem_team_t team_handle, shmem_team_config_t team_config)
-        : group(self, members, slot), handle(team_handle), config(team_config) {}
+         shmem_team_t team_handle, shmem_team_t its_root, shmem_team_config_t team_config)
+        : group(self, members, slot), handle(team_handle), root(its_root), config(team_config) {}
 
     coll::Group group;
     shmem_team_t handle;
+    shmem_team_t root;  // The predefined team that it descends from, or is.
     shmem_team_config_t config;
 };
 
@@ -56,8 +57,8 @@ private:
     static std::size_t slot_of(shmem_team_t handle) {
         return (reinterpret_cast<std::uintptr_t>(handle) & ((1U << slot_bits) - 1)) - 1;
     }
-    shmem_team_t add(const core::Numbering& members, coll::Slot slot, shmem_team_config_t config,
-                     std::uintptr_t serial);
+    shmem_team_t add(const core::Numbering& members, coll::Slot slot, shmem_team_t root,
+                     shmem_team_config_t config, std::uintptr_t serial);
     [[noreturn]] void reject(shmem_team_t handle) const;
 
     const core::Self& self_;

@@ -37,10 +37,10 @@ Addresses addresses_of(const Collective& call, const long* psync) {
     return all;
 }
 
-std::uint64_t fingerprint(const Collective& call, const Addresses& addresses,
+std::uint64_t fingerprint(core::Call made, const Collective& call, const Addresses& addresses,
                           const memheap::SegmentTable& segments) {
     const std::hash<std::string_view> hash;
-    std::array<std::uint64_t, 7> words = {hash(without_synonyms(core::current_call.routine))};
+    std::array<std::uint64_t, 7> words = {hash(without_synonyms(made.routine))};
     auto* next = words.begin() + 1;
     for (const Collective::Argument& argument : call.arguments) *next++ = argument.value;
     for (const Area& area : addresses) {
@@ -50,7 +50,7 @@ std::uint64_t fingerprint(const Collective& call, const Addresses& addresses,
     return hash({reinterpret_cast<const char*>(words.data()), sizeof words});
 }
 
-std::string description(const Collective& call, const Addresses& addresses,
+std::string description(core::Call made, const Collective& call, const Addresses& addresses,
                         const Objects& objects) {
     std::string arguments;
     const auto add = [&](const char* name, const std::string& value) {
@@ -62,8 +62,7 @@ std::string description(const Collective& call, const Addresses& addresses,
     for (const auto& [name, value] : call.arguments) {
         if (name != nullptr) add(name, std::to_string(value));
     }
-    return fmt::format("{}({}) at {}", core::current_call.routine, arguments,
-                       locate_call(core::current_call.caller).text());
+    return fmt::format("{}({}) at {}", made.routine, arguments, locate_call(made.caller).text());
 }
 
 // The group's own steps carry the texts, one member's at a time. Its first member reports.
@@ -85,13 +84,14 @@ std::string description(const Collective& call, const Addresses& addresses,
 
 }  // namespace
 
-void require_agreement(const Collective& call, const long* psync, const Objects& objects) {
+void require_agreement(coll::Group& group, core::Call made, const Collective& call,
+                       const long* psync, const Objects& objects) {
     const Addresses addresses = addresses_of(call, psync);
-    const std::uint64_t mine = fingerprint(call, addresses, objects.segments());
+    const std::uint64_t mine = fingerprint(made, call, addresses, objects.segments());
     std::array<std::uint64_t, 2> highest = {mine, ~mine};
-    call.group.combine(highest.data(), highest.data(), sizeof highest,
-                       coll::reduction<std::uint64_t>(coll::Operator::max).fold());
-    if (highest[0] != ~highest[1]) report(call.group, description(call, addresses, objects));
+    group.combine(highest.data(), highest.data(), sizeof highest,
+                  coll::reduction<std::uint64_t>(coll::Operator::max).fold());
+    if (highest[0] != ~highest[1]) report(group, description(made, call, addresses, objects));
 }
 
 }  // namespace isomer::inspect::check

@@ -30,6 +30,12 @@ void require_clear(const long* psync, int first_word) {
     }
 }
 
+void require_allowed_overlap(const Collective& call) {
+    if (call.overlap == Collective::Overlap::none) require_apart(call.dest, call.source);
+    if (call.overlap == Collective::Overlap::in_place)
+        require_same_or_apart(call.dest, call.source);
+}
+
 class Checker final : public Observer {
 public:
     explicit Checker(runtime::Job& job)
@@ -60,10 +66,20 @@ public:
         if (psync != nullptr) require_clear(psync, 0);
         use_memory(call.dest);
         use_memory(call.source);
-        require_agreement(call, psync, objects_);
-        if (call.overlap == Collective::Overlap::none) require_apart(call.dest, call.source);
-        if (call.overlap == Collective::Overlap::in_place)
-            require_same_or_apart(call.dest, call.source);
+        require_agreement(call.group, core::current_call, call, psync, objects_);
+        require_allowed_overlap(call);
+    }
+
+    void started(const Collective& call, const void* /*request*/) override {
+        use_memory(call.dest);
+        use_memory(call.source);
+        require_allowed_overlap(call);
+    }
+
+    Steps steps_before(const Collective& call) override {
+        return [this, call, made = core::current_call](coll::Group& group) {
+            require_agreement(group, made, call, nullptr, objects_);
+        };
     }
 
     void use_psync(const long* psync) override {

@@ -50,6 +50,7 @@ public:
     void collective(const Collective& collective) override {
         recorder_.count_bytes(collective.size);
     }
+    void started(const Collective& call, const void* /*request*/) override { collective(call); }
     void set_level(int level) override { recorder_.set_enabled(level > 0); }
 
     void finish() override {
