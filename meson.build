@@ -34,6 +34,17 @@ ucx = dependency('ucx', version: '>=1.12', include_type: 'system', required: get
 hwloc = dependency('hwloc', version: '>=2.1', include_type: 'system', required: whole)
 libdw = dependency('libdw', include_type: 'system', required: whole)
 
+wanted = get_option('fortran').disable_auto_if(not whole)
+has_fortran = add_languages('fortran', native: false, required: wanted)
+if has_fortran
+  fortran = meson.get_compiler('fortran')
+  has_fortran = wanted.require(fortran.get_id() == 'gcc' and fortran.version().version_compare('>=12'),
+    error_message: 'set FC to gfortran 12 or later').allowed()
+endif
+summary('Fortran', has_fortran, bool_yn: true)
+# For programs that include shmem.fh: SHPALLOC takes a Cray pointer, and SHMEM_PUTMEM any type.
+fortran_flags = ['-fcray-pointer', '-fallow-argument-mismatch']
+
 # A target's files are compiled as one, because most of a file's time goes on the headers that they
 # share. So the files of a folder cannot use one private name for two things.
 as_one_file = ['unity=on', 'unity_size=100']
@@ -54,6 +65,9 @@ subdir('src/api')
 if not whole
   subdir('tests/unit')
   subdir_done()
+endif
+if has_fortran
+  subdir('src/api/fortran')
 endif
 subdir('src')
 subdir('packaging')

@@ -1,7 +1,8 @@
 generate = [python, files('../src/api/generate.py'), meson.project_version(), '@INPUT@', '@OUTPUT@']
 routine_table = files('../src/api/communication_table.py', '../src/api/extension_table.py',
   '../src/api/inline_forms.py', '../src/api/routine.py', '../src/api/routine_table.py',
-  '../src/api/vocabulary.py')
+  '../src/api/vocabulary.py', '../src/api/fortran_1_4.py', '../src/api/fortran_module.py',
+  '../src/api/public_types.py', 'isomer/extension_types.h', 'isomer/types.h')
 
 generated_headers = []
 foreach header : ['shmem.h', 'shmemx.h', 'pshmem.h']
@@ -11,6 +12,22 @@ foreach header : ['shmem.h', 'shmemx.h', 'pshmem.h']
 endforeach
 subdir('isomer')
 install_headers('mpp/shmem.h', 'mpp/shmemx.h', 'mpp/pshmem.h', subdir: 'mpp')
+
+if has_fortran
+  generated_headers += custom_target(input: 'shmem.fh.in', output: 'shmem.fh',
+    command: generate, depend_files: routine_table,
+    install: true, install_dir: get_option('includedir'))
+  install_headers('shmemx.fh')
+  install_headers('mpp/shmem.fh', 'mpp/shmemx.fh', subdir: 'mpp')
+  # Not a Meson target, whose module would land in a private folder. The compiler leaves an
+  # unchanged module's time alone, which is harmless, as Meson has Ninja look again.
+  fortran_module = custom_target(output: ['shmem.mod', 'shmem_module.o'],
+    input: custom_target(input: 'shmem.f90.in', output: 'shmem.f90',
+      command: generate, depend_files: routine_table),
+    command: [fortran.cmd_array(), '-std=f2018', '-O2', '-fPIC', '-J', '@OUTDIR@', '-c', '@INPUT@',
+              '-o', '@OUTPUT1@'],
+    install: true, install_dir: [get_option('includedir'), false])
+endif
 
 public_types = declare_dependency(include_directories: include_directories('.'))
 headers = declare_dependency(sources: generated_headers, dependencies: public_types)

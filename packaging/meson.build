@@ -11,8 +11,10 @@ endforeach
 package_facts = relative_folders + {
   'version': meson.project_version(),
   'soversion': meson.project_version().split('.')[0],
+  'has_fortran': has_fortran.to_string(),
+  'fortran_flags': has_fortran ? ' '.join(fortran_flags) : '',
 }
-foreach file, folder : {
+foreach file, folder : (has_fortran ? {'isomer-fortran.pc': 'pkgconfig'} : {}) + {
   'isomer.pc': 'pkgconfig',
   'IsomerConfig.cmake': 'cmake/Isomer',
   'IsomerConfigVersion.cmake': 'cmake/Isomer',

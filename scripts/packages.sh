@@ -13,7 +13,7 @@ test_needs=(
     clang:clang cmake:cmake make:make iproute2:ip util-linux:unshare procps:ps binutils:nm
     hwloc:hwloc-calc groff-base:groff bash-completion:/usr/share/bash-completion/bash_completion
     slurmctld:/usr/sbin/slurmctld slurmd:/usr/sbin/slurmd slurm-client:srun munge:/usr/sbin/munged
-    gdb:gdb environment-modules:/usr/share/modules/init/bash
+    gfortran:gfortran gdb:gdb environment-modules:/usr/share/modules/init/bash
 )
 lint_needs=(
     clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck flake8:flake8 mypy:mypy

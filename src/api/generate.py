@@ -10,6 +10,8 @@ from typing import Callable, Iterator
 
 sys.dont_write_bytecode = True  # The source tree may be read-only, and should stay clean.
 
+import fortran_1_4  # noqa: E402
+import fortran_module as fortran  # noqa: E402
 from routine import C_TYPES, CONTEXT, Routine  # noqa: E402
 from routine_table import CHAPTERS  # noqa: E402
 from vocabulary import TEAM  # noqa: E402
@@ -146,6 +148,17 @@ SECTIONS: dict[str, Callable[[], Iterator[str]]] = {
         *(relay(routine) for routine in INLINED if routine.family in FIRST_INLINED)]),
     "later_names": lambda: (f"    {relay(routine)};" for routine in INLINED
                             if routine.family not in FIRST_INLINED),
+    "fortran_types": fortran.types,
+    "fortran_constants": fortran.constants,
+    "fortran_operators": fortran.operators,
+    "fortran_comparisons": fortran.comparisons,
+    "fortran_interfaces": lambda: fortran.Module(ROUTINES).interfaces(),
+    "fortran_generics": lambda: fortran.Module(ROUTINES).generic_names(),
+    "fortran_entry_points": lambda: fortran.Module(ROUTINES).entry_points(),
+    "fortran_allocation": fortran.allocation_interfaces,
+    "fortran_allocation_entry_points": fortran.allocation_entry_points,
+    "fortran_1_4_constants": fortran_1_4.constants,
+    "fortran_1_4_entry_points": lambda: fortran_1_4.entry_points(ROUTINES),
 }
 
 

@@ -91,6 +91,9 @@ class Routine:
         space = "" if self.result.endswith("*") else " "
         return f"{self.result}{space}{name}({', '.join(listed) + last if listed else void})"
 
+    def renamed(self, name: str) -> Routine:
+        return replace(self, name=name)
+
     def substituted(self, **words: str) -> Routine:
         def fill(text: str) -> str:
             for word, meaning in words.items():

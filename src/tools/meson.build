@@ -22,6 +22,13 @@ oshcc = executable('oshcc', 'oshcc/main_c.cpp',
   link_with: compiler_wrapper, dependencies: tools_common, install: true)
 oshcxx = executable('oshc++', 'oshcc/main_cxx.cpp',
   link_with: compiler_wrapper, dependencies: tools_common, install: true)
+if has_fortran
+  oshfort = executable('oshfort', 'oshcc/main_fortran.cpp',
+    cpp_args: ['-DISOMER_FORTRAN="@0@"'.format(fortran.cmd_array()[-1]),
+               '-DISOMER_FORTRAN_FLAGS="@0@"'.format(' '.join(fortran_flags))],
+    link_with: compiler_wrapper, dependencies: tools_common, install: true)
+  install_symlink('shmemfort', pointing_to: 'oshfort', install_dir: get_option('bindir'))
+endif
 
 binding = static_library('binding', 'oshrun/binding.cpp',
   dependencies: [tools_common, hwloc], override_options: tool_options)

@@ -94,6 +94,18 @@ class Discovery(InstallTest):
         output("cmake", "--install", folder, "--prefix", project / "installed")
         self.assert_works(project / "installed/bin/hello")
 
+    @unittest.skipUnless((BIN / "oshfort").exists(), "this build has no Fortran")
+    def test_fortran(self):
+        project = shutil.copytree(HERE / "fortran_consumer", SCRATCH / "fortran")
+        source = shutil.copy(SOURCE / "examples/hello.f90", project)
+        self.assert_works(build("by_oshfort", source, wrapper=BIN / "oshfort"))
+        found = output("pkg-config", "--cflags", "--libs", "isomer-fortran", env=PKG_CONFIG)
+        self.assertCountEqual(flags(found),
+                              flags(output(BIN / "oshfort", "--showme:compile")) + LINK_FLAGS)
+        output("cmake", "-S", project, "-B", project / "build", f"-DCMAKE_PREFIX_PATH={BIN.parent}")
+        output("cmake", "--build", project / "build")
+        self.assert_job([project / "build/hello"], GREETINGS)
+
     def test_meson(self):
         project = consumer("meson")
         env = PKG_CONFIG | {"PATH": f"{BIN}:{os.environ['PATH']}"}

@@ -66,11 +66,22 @@ class Pages(InstallTest):
         self.assertCountEqual(entries("isomer-settings.7") - {"B"}, SETTINGS)
 
     def test_man_pages_format_without_warnings(self):
-        pages = list(ROOT.rglob("man?/*"))
-        self.assertEqual(len(pages), 5)
-        for page in pages:
-            result = run("groff", "-man", "-ww", "-Tutf8", "-z", page)
-            self.assertEqual((result.returncode, result.stderr), (0, ""))
+        pages = [page for page in ROOT.rglob("man?/*") if not page.read_text().startswith(".so")]
+        self.assertLessEqual({"oshrun.1", "shmem_put.3"}, {page.name for page in pages})
+        result = run("groff", "-man", "-ww", "-Tutf8", "-z", *pages)
+        self.assertEqual((result.returncode, result.stderr), (0, ""))
+
+    def test_every_routine_has_a_page_with_its_own_sentences(self):
+        folder = installed("man3")
+        declared = output(OSHCC, "-E", "-P", installed("include/shmemx.h"))
+        names = set(re.findall(r"\b(shmemx?_\w+)\(", declared))
+        self.assertGreater(len(names), 1788)
+        self.assertEqual({name for name in names if not (folder / f"{name}.3").exists()}, set(),
+                         "describe these in docs/man/routines")
+        self.assertEqual((folder / "shmem_long_put_nbi.3").read_text(), ".so man3/shmem_put.3\n")
+        self.assertIn("void shmem_TYPENAME_put(TYPE *dest, const TYPE *source, size_t nelems,",
+                      " ".join(output("groff", "-man", "-Tascii", "-P-cbou",
+                                      folder / "shmem_put.3").split()))
 
 
 class Completion(InstallTest):

@@ -5,7 +5,7 @@ from spack_repo.builtin.build_systems.meson import MesonPackage
 
 
 class Isomer(MesonPackage):
-    """An OpenSHMEM 1.6 library for C and C++, with compiler wrappers and a launcher."""
+    """An OpenSHMEM 1.6 library for C, C++ and Fortran, with its wrappers and a launcher."""
 
     # There is nowhere to fetch it from: "spack dev-build" builds the folder that it is run in.
     has_code = False
@@ -13,9 +13,11 @@ class Isomer(MesonPackage):
 
     variant("ucx", default=True, description="Build the UCX transport")
     variant("ofi", default=True, description="Build the libfabric transport")
+    variant("fortran", default=True, description="Build the Fortran interfaces, with gfortran")
 
     depends_on("c", type="build")
     depends_on("cxx", type="build")
+    depends_on("fortran", type="build", when="+fortran")
     depends_on("meson@1.0:", type="build")
     depends_on("python@3.9:", type="build")
     depends_on("cli11@2.1:", type="build")
@@ -32,4 +34,4 @@ class Isomer(MesonPackage):
 
     def meson_args(self) -> list[str]:
         return [f"-D{name}={'enabled' if self.spec.satisfies('+' + name) else 'disabled'}"
-                for name in ("ucx", "ofi")]
+                for name in ("ucx", "ofi", "fortran")]

@@ -1,0 +1,66 @@
+// Turns Fortran's arguments into C's. What cannot be turned ends the job, as the program's call.
+#pragma once
+
+#include <string>
+
+#include "api/fortran/ISO_Fortran_binding.h"
+#include "api/library.hpp"
+#include "base/error.hpp"
+#include "coll/kernels.hpp"
+
+namespace isomer::api::fortran {
+
+using Array = const CFI_cdesc_t*;
+
+template <class... Args>
+[[noreturn, gnu::cold, gnu::noinline]] void refuse(Call call,
+                                                   fmt::format_string<const Args&...> format,
+                                                   const Args&... args) {
+    report(call, Error(fmt::format(format, args...)));
+}
+
+// A Fortran constant cannot be an address.
+inline shmem_ctx_t context(shmem_ctx_t given) {
+    return given == ISOMER_HANDLE(shmem_ctx_t, 1) ? SHMEM_CTX_DEFAULT : given;
+}
+
+inline std::size_t count_of(Call call, const char* name, std::ptrdiff_t count) {
+    if (count < 0) refuse(call, "{} {} is negative: it must be at least 0", name, count);
+    return count;
+}
+
+// The elements that strided blocks span, or 0 if they run backwards.
+inline std::size_t reach_of(std::ptrdiff_t stride, std::size_t block, std::size_t count) {
+    return stride < 0 || count == 0 || block == 0 ? 0 : (count - 1) * stride + block;
+}
+
+inline long* aligned_psync(int* psync) {
+    return reinterpret_cast<long*>(align_up(reinterpret_cast<std::uintptr_t>(psync), sizeof(long)));
+}
+
+inline void count_from_one(std::size_t* indices, std::size_t count) {
+    for (std::size_t i = 0; i < count; ++i) ++indices[i];
+}
+
+bool is_contiguous(Array array);
+// A scalar is taken for the first element of an array, whose size is unknown.
+void require_size(Call call, const char* name, Array array, std::size_t needed, bool in_bytes);
+// The address of `needed` elements, or null for an absent argument.
+void* contiguous(Call call, const char* name, Array array, std::size_t needed,
+                 bool in_bytes = false);
+// The same for an argument that is only an address, which a c_ptr may hold.
+void* pointee(Call call, const char* name, Array array);
+
+void require_alike(Call call, const char* name, Array array, const char* other_name, Array other);
+coll::Reduction reduction_of(Call call, Array array, coll::Operator op);
+
+// A private buffer may be the compiler's temporary copy, which is gone when the call returns.
+spml::Completion completion_of(const void* buffer);
+
+// Without `stat`, a failure ends the job.
+void give_status(Call call, int status, int* stat);
+
+std::string trimmed(Array text);
+void pad(void* text, std::size_t length, std::string_view value);
+
+}  // namespace isomer::api::fortran

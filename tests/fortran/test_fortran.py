@@ -1,0 +1,79 @@
+"""Both Fortran interfaces work, and a mistake is reported with its line."""
+
+import os
+import platform
+import re
+import sys
+import unittest
+from pathlib import Path
+
+from jobs import SCRATCH, TOOLS, JobTest, launch_command, run
+
+HERE = Path(__file__).resolve().parent
+sys.path.insert(0, str(HERE.parents[1] / "src/api"))
+from generate import ROUTINES  # noqa: E402
+
+MODULE = Path(os.environ["MODULE_SOURCE"]).read_text()
+GENERICS = set(re.findall(r"public :: (shmemx?_\w+)\n  interface", MODULE))
+CHECKED = {"SHMEM_CHECK": "on"}
+
+MISTAKES = {
+    "section": "shmem_sum_reduce: dest is not contiguous",
+    "short": "shmem_put: dest has 4 elements, and this call needs 5",
+    "strided": "shmem_iput: dest has 4 elements, and this call needs 5",
+    "bytes": "shmem_putmem: dest has 16 bytes, and this call needs 17",
+    "types": r"shmem_get: dest is real\*4 and source is integer\*4",
+    "bitwise": r"shmem_and_reduce: dest is real\*4: this reduction takes integers and logicals",
+    "negative": "shmem_put: nelems -1 is negative",
+    "private": r"shmem_put: dest \S+ is not symmetric",
+    "rank": "shmemx_allocate: the array has rank 1, but upper has 2 bounds",
+    "status": "shmem_team_get_config: failed, .* pass stat=",
+    "overrun": "shmem_put: .*reals",
+    "old_pe": "shmem_integer_put: pe 2 is out of range",
+    "old_length": "shpalloc: length 0 is not valid",
+    "old_mismatch": r"PE 1: shpalloc\(size = 8\)",
+}
+
+
+def build(source, *flags):
+    program = SCRATCH / source.replace(".", "_")
+    result = run([TOOLS / "oshfort", "-J", SCRATCH, "-g", "-o", program, HERE / source, *flags])
+    if result.returncode != 0 or result.stderr:
+        raise AssertionError(result.stderr)
+    return program
+
+
+class Fortran(JobTest):
+    def test_the_module(self):
+        program = build("modern.f90", "-O2", "-std=f2018", "-Wall", "-Wextra")
+        self.succeeds(program, pes=3)
+        self.succeeds(program, pes=3, ways=[CHECKED])
+
+    def test_the_module_has_every_family_and_the_test_calls_it(self):
+        families = {routine.family for routine in ROUTINES if not routine.deprecated}
+        self.assertEqual(families - GENERICS, {"shmem_signal_add", "shmem_signal_set"})
+        called = set(re.findall(r"shmem_\w+", (HERE / "modern.f90").read_text()))
+        self.assertEqual({name for name in GENERICS - called
+                          if not name.startswith(("shmemx_", "shmem_ctx_"))}, set())
+
+    def test_the_interface_of_1_4(self):
+        self.succeeds(build("classic.f", "-O2", "-w"), pes=3)
+
+    @unittest.skipUnless(platform.machine() == "x86_64", "it relies on x86-64's registers")
+    def test_undeclared_functions(self):
+        self.assertEqual(self.output_of(build("undeclared.f", "-w"), pes=3), "2\n")
+
+    def test_mistakes(self):
+        program = build("mistakes.f90", "-O1")
+        lines = (HERE / "mistakes.f90").read_text().splitlines()
+        for mistake, message in MISTAKES.items():
+            with self.subTest(mistake):
+                (line,) = (i for i, text in enumerate(lines, 1) if f"('{mistake}')" in text)
+                result = run(launch_command(2, program, mistake), CHECKED)
+                self.assertNotEqual(result.returncode, 0)
+                self.assertRegex(result.stderr, message)
+                self.assertRegex(result.stderr, f"mistakes.f90:{line} in mistakes")
+
+
+if __name__ == "__main__":
+    unittest.main()
