@@ -1,0 +1,22 @@
+// --races: the compiler's ThreadSanitizer instrumentation, with our hooks in place of its runtime.
+#pragma once
+
+#include <optional>
+
+#include "tools/common/command.hpp"
+#include "tools/common/layout.hpp"
+#include "tools/oshcc/wrapper.hpp"
+
+namespace isomer::oshcc {
+
+struct RaceFlags {
+    Words before;  // The user's arguments, which may override these.
+    Words after;
+    Words link;
+};
+
+// Removes the option, and gives what it stands for. Nothing if it is not there.
+std::optional<RaceFlags> take_race_request(Words& arguments, const Words& compiler,
+                                           const Layout& layout, const Language& language);
+
+}  // namespace isomer::oshcc
