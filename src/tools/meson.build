@@ -16,7 +16,8 @@ tools_common = declare_dependency(
 )
 cli11 = dependency('CLI11', version: '>=2.1', include_type: 'system')
 
-compiler_wrapper = static_library('compiler_wrapper', 'oshcc/linking.cpp', 'oshcc/wrapper.cpp',
+compiler_wrapper = static_library('compiler_wrapper',
+  'oshcc/linking.cpp', 'oshcc/races.cpp', 'oshcc/wrapper.cpp',
   dependencies: tools_common, override_options: tool_options)
 oshcc = executable('oshcc', 'oshcc/main_c.cpp',
   link_with: compiler_wrapper, dependencies: tools_common, install: true)
