@@ -43,6 +43,9 @@ std::string text_of(const char* text) { return text != nullptr ? text : ""; }
 
 std::string demangled(const char* symbol) {
     std::string name = text_of(symbol);
+    // gfortran calls a module's variable __module_MOD_variable.
+    if (const auto mark = name.find("_MOD_"); name.starts_with("__") && mark != std::string::npos)
+        return name.substr(mark + 5);
     if (!name.starts_with("_Z")) return name;
     const Malloced<char> plain(abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr));
     return plain ? plain.get() : name;
@@ -78,8 +81,10 @@ Dwarf_Word number_of(Dwarf_Die* entry, unsigned name) {
     return value;
 }
 
+// C++'s own headers count, as they stand between a program and isomer::Lock.
 bool is_our_header(const std::filesystem::path& file) {
-    return file.filename() == "shmem.h" ||
+    return file.filename() == "shmem.h" || file.filename() == "isomer.hpp" ||
+           file.native().find("/include/c++/") != std::string::npos ||
            (file.parent_path().filename() == "isomer" && file.extension() == ".h");
 }
 
