@@ -19,6 +19,10 @@ typedef struct {
     size_t limit; /* The most that it could grow to, if memory allows. */
 } shmemx_heap_usage_t;
 
+/* A non-blocking collective that is under way. */
+typedef struct isomer_request* shmemx_req_h;
+#define SHMEMX_REQ_INVALID ISOMER_HANDLE(shmemx_req_h, 0)
+
 /* The limits of an active message: its 64-bit arguments, and a medium one's bytes of payload. */
 #define SHMEMX_AM_MAX_ARGS 8
 #define SHMEMX_AM_MAX_MEDIUM 1024
@@ -30,6 +34,7 @@ typedef struct {
     size_t nargs;
     void* payload; /* Null when `size` is zero. In a long message, its `dest` on this PE. */
     size_t size;
+    void* user; /* What this PE gave to shmemx_am_register_with, or else null. */
 } shmemx_am_message_t;
 
 typedef void (*shmemx_am_handler_t)(const shmemx_am_message_t* message);

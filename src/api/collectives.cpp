@@ -6,6 +6,7 @@ namespace {
 using coll::Group;
 using core::Use;
 using Overlap = inspect::Collective::Overlap;
+using Weight = coll::Requests::Weight;
 
 [[gnu::always_inline]] inline core::Triplet members_of(const Job& job, const ActiveSet& set) {
     const bool has_stride = set.size == 1 || (set.log_stride >= 0 && set.log_stride < 31);
@@ -51,11 +52,72 @@ void over(const Call& call, const ActiveSet& set, Collective collective) {
     });
 }
 
-[[gnu::always_inline]] inline coll::Buffers buffers_of(const Job& job, void* dest,
-                                                       std::size_t dest_size, const void* source,
-                                                       std::size_t source_size) {
-    return {core::symmetric(job.segments, "dest", dest, dest_size, Use::write),
-            core::symmetric(job.segments, "source", source, source_size, Use::read)};
+template <class Collective>
+int over(const Call& call, const Started& started, Collective collective) {
+    reporting(call, [&] { core::require_pointer("request", started.request); });
+    *started.request = SHMEMX_REQ_INVALID;
+    return over(call, started.team, collective);
+}
+
+[[gnu::always_inline]] inline spml::Location locate(const Job& job, const inspect::Area& area,
+                                                    Use use) {
+    if (area.count == 1)
+        return core::symmetric(job.segments, area.name, area.start, area.block, use);
+    return core::symmetric(job.segments, area.name, area.start, area.block, area.count, area.stride,
+                           use);
+}
+
+[[gnu::always_inline]] inline coll::Buffers buffers_of(const Job& job,
+                                                       const inspect::Collective& call) {
+    return {locate(job, call.dest, Use::write), locate(job, call.source, Use::read)};
+}
+
+// Runs `work(group, buffers)` on the buffers that `describe()` names. Without any, it is a sync.
+template <class Members, class Describe, class Work>
+[[gnu::always_inline]] inline void perform(const Members& /*members*/, Job& job, Describe describe,
+                                           Work work) {
+    notify([&](Observer& o) { o.collective(describe()); });
+    const inspect::Collective call = describe();
+    if (call.dest.block == 0) return call.group.sync();
+    work(call.group, buffers_of(job, call));
+}
+
+void start(const Started& started, Job& job, const inspect::Collective& call, Weight weight,
+           coll::Requests::Work work) {
+    const coll::Requests::Number number = job.teams.requests().next_number();
+    *started.request = reinterpret_cast<shmemx_req_h>(number);
+    notify([&](Observer& o) {
+        o.started(call, *started.request);
+        if (Observer::Steps steps = o.steps_before(call)) {
+            work = [steps = std::move(steps), rest = std::move(work)](Group& group) {
+                steps(group);
+                rest(group);
+            };
+        }
+    });
+    job.teams.requests().start(number, call.group, weight, std::move(work));
+}
+
+template <class Describe, class Work>
+void perform(const Started& started, Job& job, Describe describe, Work work) {
+    const inspect::Collective call = describe();
+    const std::size_t size = call.dest.block * call.dest.count;
+    if (size == 0) return start(started, job, call, Weight::light, &Group::sync);
+    start(started, job, call, size <= coll::Mailbox::capacity ? Weight::light : Weight::heavy,
+          [work, buffers = buffers_of(job, call)](Group& group) { work(group, buffers); });
+}
+
+// `finishes(requests, number)` says whether the request is done.
+int complete(const Call& call, shmemx_req_h* request, auto finishes) {
+    return guarded(call, [&](Job& job) {
+        core::require_pointer("request", request);
+        if (*request == SHMEMX_REQ_INVALID) return -1;
+        if (!finishes(job.teams.requests(), reinterpret_cast<coll::Requests::Number>(*request)))
+            return 1;
+        notify(&Observer::completed, *request);
+        *request = SHMEMX_REQ_INVALID;
+        return 0;
+    });
 }
 
 inspect::Collective folding(Group& group, const char* count_name, std::size_t count,
@@ -68,13 +130,15 @@ inspect::Collective folding(Group& group, const char* count_name, std::size_t co
             Overlap::in_place};
 }
 
-void reduce_over(Job& job, Group& group, void* dest, const void* source, std::size_t count,
-                 coll::Reduction reduction) {
+template <class Members>
+void reduce_over(const Members& members, Job& job, Group& group, void* dest, const void* source,
+                 std::size_t count, coll::Reduction reduction) {
     const std::size_t size = core::size_in_bytes(count, reduction.element);
-    notify(
-        [&](Observer& o) { o.collective(folding(group, "nreduce", count, dest, source, size)); });
-    if (size == 0) return group.sync();
-    coll::reduce(group, buffers_of(job, dest, size, source, size), size, reduction.fold());
+    perform(
+        members, job, [&] { return folding(group, "nreduce", count, dest, source, size); },
+        [=](Group& on, coll::Buffers buffers) {
+            coll::reduce(on, buffers, size, reduction.fold());
+        });
 }
 
 inspect::Collective exchanging(Group& group, const core::StridedElements& part, const void* dest,
@@ -114,11 +178,23 @@ void barrier(Call call, const ActiveSet& set) {
     });
 }
 
+int barrier_all_nb(Call call, shmemx_req_h* request) {
+    const Started started = {SHMEM_TEAM_WORLD, request};
+    return over(call, started, [&](Job& job, Group& world) {
+        const bool quiet_waits = job.self.paths.transport != nullptr;
+        start(started, job, {world}, quiet_waits ? Weight::heavy : Weight::light,
+              [&job](Group& group) {
+                  job.contexts.default_context().route().complete();
+                  group.sync();
+              });
+    });
+}
+
 template <class Members>
 Outcome<Members> sync(Call call, const Members& members) {
-    return over(call, members, [](Job& /*job*/, Group& group) {
-        announce_collective(group);
-        group.sync();
+    return over(call, members, [&](Job& job, Group& group) {
+        perform(
+            members, job, [&] { return inspect::Collective{group}; }, [](Group&, coll::Buffers) {});
     });
 }
 
@@ -132,16 +208,17 @@ Outcome<Members> broadcast(Call call, const Members& members, void* dest, const 
                  by_team ? "team" : "active set", group.size() - 1);
         }
         const std::size_t size = core::size_in_bytes(count, element);
-        notify([&](Observer& o) {
-            o.collective({group,
-                          {{{"nelems", count}, {"PE_root", root}}},
-                          root == group.rank() ? size : 0,
-                          {"dest", dest, size},
-                          {"source", source, size},
-                          Overlap::in_place});
+        const auto describe = [&]() -> inspect::Collective {
+            return {group,
+                    {{{"nelems", count}, {"PE_root", root}}},
+                    root == group.rank() ? size : 0,
+                    {"dest", dest, size},
+                    {"source", source, size},
+                    Overlap::in_place};
+        };
+        perform(members, job, describe, [=](Group& on, coll::Buffers buffers) {
+            coll::broadcast(on, buffers, size, root, by_team);
         });
-        if (size == 0) return group.sync();
-        coll::broadcast(group, buffers_of(job, dest, size, source, size), size, root, by_team);
     });
 }
 
@@ -167,17 +244,17 @@ Outcome<Members> fcollect(Call call, const Members& members, void* dest, const v
                           std::size_t count, std::size_t element) {
     return over(call, members, [&](Job& job, Group& group) {
         const std::size_t total = core::size_in_bytes(count, element * group.size());
-        notify([&](Observer& o) {
-            o.collective({group,
-                          {{{"nelems", count}}},
-                          count * element,
-                          {"dest", dest, total},
-                          {"source", source, count * element},
-                          Overlap::none});
-        });
-        if (total == 0) return group.sync();
-        coll::fcollect(group, buffers_of(job, dest, total, source, count * element),
-                       count * element);
+        const std::size_t size = count * element;
+        const auto describe = [&]() -> inspect::Collective {
+            return {group,
+                    {{{"nelems", count}}},
+                    size,
+                    {"dest", dest, total},
+                    {"source", source, size},
+                    Overlap::none};
+        };
+        perform(members, job, describe,
+                [=](Group& on, coll::Buffers buffers) { coll::fcollect(on, buffers, size); });
     });
 }
 
@@ -185,32 +262,68 @@ template <class Members>
 Outcome<Members> alltoall(Call call, const Members& members, void* dest, const void* source,
                           const core::StridedElements& part) {
     return over(call, members, [&](Job& job, Group& group) {
-        if (core::size_in_bytes(part.count, part.element * group.size()) == 0) {
-            notify([&](Observer& o) { o.collective({group, {{{"nelems", part.count}}}}); });
-            return group.sync();
+        spml::Strided whole = {0, 1, 0, 0};
+        if (core::size_in_bytes(part.count, part.element * group.size()) > 0) {
+            if (part.dest_stride < 1 || part.source_stride < 1) {
+                fail("dst {} and sst {} are not valid: each must be at least 1", part.dest_stride,
+                     part.source_stride);
+            }
+            core::StridedElements all = part;
+            all.count *= group.size();
+            whole = all.in_bytes();
         }
-        if (part.dest_stride < 1 || part.source_stride < 1) {
-            fail("dst {} and sst {} are not valid: each must be at least 1", part.dest_stride,
-                 part.source_stride);
-        }
-        core::StridedElements whole = part;
-        whole.count *= group.size();
-        spml::Strided shape = whole.in_bytes();
-        const coll::Buffers buffers = {
-            core::symmetric(job.segments, "dest", dest, shape.block, shape.count, shape.dest_stride,
-                            Use::write),
-            core::symmetric(job.segments, "source", source, shape.block, shape.count,
-                            shape.source_stride, Use::read)};
-        notify([&](Observer& o) { o.collective(exchanging(group, part, dest, source, shape)); });
-        shape.count = part.count;
-        coll::alltoall(group, buffers, shape);
+        const spml::Strided shape = {whole.block, part.count, whole.dest_stride,
+                                     whole.source_stride};
+        perform(
+            members, job, [&] { return exchanging(group, part, dest, source, whole); },
+            [=](Group& on, coll::Buffers buffers) { coll::alltoall(on, buffers, shape); });
     });
 }
 
-int reduce(Call call, shmem_team_t team, void* dest, const void* source, std::size_t count,
-           coll::Reduction reduction) {
+int alltoallv(Call call, shmem_team_t team, void* dest, std::size_t dest_count,
+              std::size_t* dest_counts, const void* source, const std::size_t* source_offsets,
+              const std::size_t* source_counts, std::size_t element) {
     return over(call, team, [&](Job& job, Group& group) {
-        reduce_over(job, group, dest, source, count, reduction);
+        const auto use = [&](const inspect::Area& area, Use how) {
+            notify(&Observer::use_memory, area);
+            return locate(job, area, how);
+        };
+        const std::size_t row = group.size() * sizeof(std::size_t);
+        const coll::Ragged parts = {element,
+                                    use({"source_offsets", source_offsets, row}, Use::read),
+                                    use({"source_counts", source_counts, row}, Use::read),
+                                    use({"dest_counts", dest_counts, row}, Use::write)};
+        if (dest_counts == source_counts || dest_counts == source_offsets)
+            fail("dest_counts {} is also an input: it needs an array of its own",
+                 fmt::ptr(dest_counts));
+        std::size_t size = 0;
+        std::size_t extent = 0;
+        for (int rank = 0; rank < group.size(); ++rank) {
+            const std::size_t part = core::size_in_bytes(source_counts[rank], element);
+            size += part;
+            if (part > 0)
+                extent =
+                    std::max(extent, core::size_in_bytes(source_offsets[rank], element) + part);
+        }
+        const inspect::Collective event = {
+            group, {}, size, {"dest", dest}, {"source", source, extent}, Overlap::any, true};
+        notify(&Observer::collective, event);
+        coll::alltoallv(group, buffers_of(job, event), parts, [&](std::size_t total) {
+            if (total > dest_count) {
+                fail("dest_nelems {} is too few: this PE is sent {} elements", dest_count, total);
+            }
+            const inspect::Area filled = {"dest", dest, core::size_in_bytes(total, element)};
+            use(filled, Use::write);
+            notify(&Observer::require_apart, filled, event.source);
+        });
+    });
+}
+
+template <class Members>
+int reduce(Call call, const Members& members, void* dest, const void* source, std::size_t count,
+           coll::Reduction reduction) {
+    return over(call, members, [&](Job& job, Group& group) {
+        reduce_over(members, job, group, dest, source, count, reduction);
     });
 }
 
@@ -218,7 +331,7 @@ void reduce_to_all(Call call, const ActiveSet& set, void* dest, const void* sour
                    coll::Reduction reduction) {
     over(call, set, [&](Job& job, Group& group) {
         if (count < 0) fail("nreduce {} is negative: it must be at least 0", count);
-        reduce_over(job, group, dest, source, count, reduction);
+        reduce_over(set, job, group, dest, source, count, reduction);
     });
 }
 
@@ -226,11 +339,23 @@ int scan(Call call, shmem_team_t team, void* dest, const void* source, std::size
          coll::Reduction reduction, coll::Scan kind) {
     return over(call, team, [&](Job& job, Group& group) {
         const std::size_t size = core::size_in_bytes(count, reduction.element);
-        notify([&](Observer& o) {
-            o.collective(folding(group, "nelems", count, dest, source, size));
-        });
-        if (size == 0) return group.sync();
-        coll::scan(group, buffers_of(job, dest, size, source, size), size, reduction.fold(), kind);
+        perform(
+            team, job, [&] { return folding(group, "nelems", count, dest, source, size); },
+            [=](Group& on, coll::Buffers buffers) {
+                coll::scan(on, buffers, size, reduction.fold(), kind);
+            });
+    });
+}
+
+int req_test(Call call, shmemx_req_h* request) {
+    return complete(call, request,
+                    [](coll::Requests& requests, auto number) { return requests.test(number); });
+}
+
+int req_wait(Call call, shmemx_req_h* request) {
+    return complete(call, request, [](coll::Requests& requests, auto number) {
+        requests.wait(number);
+        return true;
     });
 }
 
@@ -245,5 +370,12 @@ template int fcollect(Call, const shmem_team_t&, void*, const void*, size_t, siz
 template void fcollect(Call, const ActiveSet&, void*, const void*, size_t, size_t);
 template int alltoall(Call, const shmem_team_t&, void*, const void*, const core::StridedElements&);
 template void alltoall(Call, const ActiveSet&, void*, const void*, const core::StridedElements&);
+template int reduce(Call, const shmem_team_t&, void*, const void*, size_t, coll::Reduction);
+
+template int sync(Call, const Started&);
+template int broadcast(Call, const Started&, void*, const void*, size_t, size_t, int);
+template int fcollect(Call, const Started&, void*, const void*, size_t, size_t);
+template int alltoall(Call, const Started&, void*, const void*, const core::StridedElements&);
+template int reduce(Call, const Started&, void*, const void*, size_t, coll::Reduction);
 
 }  // namespace isomer::api

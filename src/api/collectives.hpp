@@ -20,9 +20,16 @@ struct ActiveSet {
 template <class Members>
 using Outcome = std::conditional_t<std::is_same_v<Members, ActiveSet>, void, int>;
 
+// A team whose collective is only started.
+struct Started {
+    shmem_team_t team;
+    shmemx_req_h* request;
+};
+
 void barrier_all(Call call);
 void sync_all(Call call);
 void barrier(Call call, const ActiveSet& set);
+int barrier_all_nb(Call call, shmemx_req_h* request);
 
 template <class Members>
 Outcome<Members> sync(Call call, const Members& members);
@@ -39,11 +46,19 @@ template <class Members>
 Outcome<Members> alltoall(Call call, const Members& members, void* dest, const void* source,
                           const core::StridedElements& part);
 
-int reduce(Call call, shmem_team_t team, void* dest, const void* source, std::size_t count,
+int alltoallv(Call call, shmem_team_t team, void* dest, std::size_t dest_count,
+              std::size_t* dest_counts, const void* source, const std::size_t* source_offsets,
+              const std::size_t* source_counts, std::size_t element);
+
+template <class Members>
+int reduce(Call call, const Members& members, void* dest, const void* source, std::size_t count,
            coll::Reduction reduction);
 void reduce_to_all(Call call, const ActiveSet& set, void* dest, const void* source, int count,
                    coll::Reduction reduction);
 int scan(Call call, shmem_team_t team, void* dest, const void* source, std::size_t count,
          coll::Reduction reduction, coll::Scan kind);
+
+int req_test(Call call, shmemx_req_h* request);
+int req_wait(Call call, shmemx_req_h* request);
 
 }  // namespace isomer::api

@@ -1,12 +1,69 @@
 """The extensions that communicate."""
-from typing import Iterator
+from dataclasses import replace
+from typing import Iterable, Iterator
 
-from routine import Parameter, Routine, local, symmetric
-from vocabulary import PE, SIZE, Chapters, plain
+from routine import Parameter, Routine, local, row, symmetric
+from vocabulary import (BITWISE_REDUCE, COMPLEX, DEST, NELEMS, PE, RMA, SIZE, SOURCE, TEAM, VALUE,
+                        Chapters, plain)
+
+
+def extended(routines: Iterable[Routine]) -> Iterator[Routine]:
+    """Typed routines that are named like the standard's, under shmemx_ names."""
+    for routine in routines:
+        name, family, generic = (each.replace("shmem_", "shmemx_", 1)
+                                 for each in (routine.name, routine.family, routine.generic))
+        yield replace(routine, name=name, family=family, generic=generic)
+
+
+def collectives() -> Iterator[Routine]:
+    request = local("shmemx_req_h", "request", "out")
+    started = "api::Started{team, request}"
+    yield from plain("int", "shmemx_barrier_all_nb", request)
+    yield from row("int", "shmemx_sync_all_nb", [request],
+                   "sync(CALL, api::Started{SHMEM_TEAM_WORLD, request})")
+    yield from row("int", "shmemx_team_sync_nb", [TEAM, request], f"sync(CALL, {started})")
+    for name, declared, passed in [
+            ("alltoall", [NELEMS], "{1, 1, 1, nelems, BYTES}"),
+            ("broadcast", [NELEMS, Parameter("int", "PE_root")], "nelems, BYTES, PE_root"),
+            ("fcollect", [NELEMS], "nelems, BYTES")]:
+        yield from extended(row("int", f"shmem_{name}_nb", [TEAM, DEST, SOURCE, *declared, request],
+                                f"{name}(CALL, {started}, dest, source, {passed})", types=RMA,
+                                sizes=["mem"]))
+    for names, prefix, types in [(("and", "or", "xor"), "bit_", BITWISE_REDUCE),
+                                 (("max", "min"), "", RMA), (("sum", "prod"), "", RMA + COMPLEX)]:
+        for name in names:
+            yield from extended(row(
+                "int", f"shmem_{name}_reduce_nb",
+                [TEAM, DEST, SOURCE, Parameter("size_t", "nreduce"), request],
+                f"reduce(CALL, {started}, dest, source, nreduce, "
+                f"coll::reduction<TYPE>(coll::Operator::{prefix}{name}))", types=types))
+    for name in "test", "wait":
+        yield from plain("int", f"shmemx_req_{name}", replace(request, direction="inout"))
+
+    ragged = [TEAM, DEST, Parameter("size_t", "dest_nelems"),
+              symmetric("size_t", "dest_counts", "out", "array"), SOURCE,
+              *(symmetric("size_t", f"source_{name}", "in", "array")
+                for name in ("offsets", "counts"))]
+    yield from extended(row("int", "shmem_alltoallv", ragged, "alltoallv(CALL, ARGS, BYTES)",
+                            types=RMA, sizes=["mem"]))
+
+
+def atomics() -> Iterator[Routine]:
+    add = [symmetric("TYPE", "dest", "inout"), VALUE, PE]
+    for result, name, function, fetch in [
+            ("void", "add", "post_atomic", []), ("TYPE", "fetch_add", "fetch_atomic", []),
+            ("void", "fetch_add_nbi", "fetch_atomic_nbi", [local("TYPE", "fetch", "out")])]:
+        yield from extended(row(
+            result, f"shmem_atomic_{name}", [*fetch, *add],
+            f"{function}<AtomicOp::real_add, TYPE>(CALL, CTX, {'fetch, ' * len(fetch)}dest, pe, "
+            "value)", types=["float", "double"], context=True))
 
 
 def messages() -> Iterator[Routine]:
-    yield from plain("int", "shmemx_am_register", Parameter("shmemx_am_handler_t", "handler"))
+    handler = Parameter("shmemx_am_handler_t", "handler")
+    yield from row("int", "shmemx_am_register", [handler], "am_register(CALL, handler, nullptr)")
+    yield from plain("int", "shmemx_am_register_with", handler,
+                     local("void", "user", "inout", "address"), function="am_register")
     head = [Parameter("int", "handler"), local("uint64_t", "args", "in", "array"),
             Parameter("size_t", "nargs")]
     carried = [local("void", "source", "in", "array"), SIZE]
@@ -18,4 +75,8 @@ def messages() -> Iterator[Routine]:
     yield from plain("void", "shmemx_am_quiet")
 
 
-CHAPTERS: Chapters = {"Active messages": messages}
+CHAPTERS: Chapters = {
+    "Non-blocking and irregular collectives": collectives,
+    "Floating-point atomics": atomics,
+    "Active messages": messages,
+}

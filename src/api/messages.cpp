@@ -50,19 +50,37 @@ void with_long(Job& job, int handler, const std::uint64_t* args, std::size_t nar
     send(message);
 }
 
+void escort(shmemx_am_handler_t handler, const shmemx_am_message_t* message) {
+    notify(&Observer::handling, message->pe);
+    handler(message);
+    notify(&Observer::handled);
+}
+
+[[gnu::always_inline]] inline void request(Job& job, const Outgoing& message,
+                                           inspect::Message event) {
+    event.pe = job.contexts.default_context().world_pe(event.pe);
+    notify([&](Observer& o) { o.sending(inspect::Message(event)); });
+    messages()->request(event.pe, message);
+}
+
+[[gnu::always_inline]] inline void reply(const Outgoing& message, const void* source,
+                                         std::size_t size, const void* dest) {
+    notify([&](Observer& o) { o.sending({Messages::requester(), source, size, dest}); });
+    messages()->reply(message);
+}
+
 }  // namespace
 
 // An observer's steps handle no messages, so a collective is announced when none are under way.
-int am_register(Call call, shmemx_am_handler_t handler) {
+int am_register(Call call, shmemx_am_handler_t handler, void* user) {
     return guarded(call, [&](Job& job) {
         if (handler == nullptr) fail("handler is null: it must be a function");
         if (Library& current = *library; !current.messages) {
             announce_collective(job.world());
-            current.messages = std::make_unique<Messages>(job, current.thread_level);
-            publish_fast_paths();  // The heap may have grown.
-            job.barrier_all();
+            current.messages = std::make_unique<Messages>(
+                job, current.thread_level, current.observers.empty() ? nullptr : escort);
         }
-        const int number = messages()->add_handler(handler);
+        const int number = messages()->add_handler({handler, user});
         announce_collective(job.world());
         return number;
     });
@@ -72,7 +90,7 @@ void am_request(Call call, int handler, const std::uint64_t* args, std::size_t n
                 const void* source, std::size_t size, int pe) {
     guarded(call, [&](Job& job) {
         const Outgoing message = checked(FrameKind::carried, handler, args, nargs, source, size);
-        messages()->request(job.contexts.default_context().world_pe(pe), message);
+        request(job, message, {pe, source, size});
     });
 }
 
@@ -80,7 +98,7 @@ void am_request_long(Call call, int handler, const std::uint64_t* args, std::siz
                      void* dest, const void* source, std::size_t size, int pe) {
     guarded(call, [&](Job& job) {
         with_long(job, handler, args, nargs, dest, source, size, [&](const Outgoing& message) {
-            messages()->request(job.contexts.default_context().world_pe(pe), message);
+            request(job, message, {pe, source, size, size > 0 ? dest : nullptr});
         });
     });
 }
@@ -89,15 +107,16 @@ void am_reply(Call call, int handler, const std::uint64_t* args, std::size_t nar
               const void* source, std::size_t size) {
     guarded(call, [&](Job& /*job*/) {
         const Outgoing message = checked(FrameKind::carried, handler, args, nargs, source, size);
-        messages()->reply(message);
+        reply(message, source, size, nullptr);
     });
 }
 
 void am_reply_long(Call call, int handler, const std::uint64_t* args, std::size_t nargs, void* dest,
                    const void* source, std::size_t size) {
     guarded(call, [&](Job& job) {
-        with_long(job, handler, args, nargs, dest, source, size,
-                  [](const Outgoing& message) { messages()->reply(message); });
+        with_long(job, handler, args, nargs, dest, source, size, [&](const Outgoing& message) {
+            reply(message, source, size, size > 0 ? dest : nullptr);
+        });
     });
 }
 

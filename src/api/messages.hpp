@@ -6,7 +6,7 @@
 
 namespace isomer::api {
 
-int am_register(Call call, shmemx_am_handler_t handler);
+int am_register(Call call, shmemx_am_handler_t handler, void* user);
 void am_request(Call call, int handler, const std::uint64_t* args, std::size_t nargs,
                 const void* source, std::size_t size, int pe);
 void am_request_long(Call call, int handler, const std::uint64_t* args, std::size_t nargs,

@@ -21,12 +21,15 @@ void fcollect_staged(Group& group, Buffers buffers, std::size_t size);
 void fcollect_on_island(Group& group, Buffers buffers, std::size_t size);
 void fcollect_by_leaders(Group& group, Buffers buffers, std::size_t size);
 
-// `mine` is where this member's part goes.
+// This member's part goes to `mine`, or to `offset` in dest.
 void collect_on_island(Group& group, Location mine, const void* source, std::size_t size);
-void collect_at_first(Group& group, Location mine, const void* source, std::size_t size);
+void collect_by_blocks(Group& group, Location dest, std::size_t total, std::size_t offset,
+                       const void* source, std::size_t size);
 
 void alltoall_staged(Group& group, Buffers buffers, const spml::Strided& shape);
-void alltoall_direct(Group& group, Buffers buffers, const spml::Strided& shape);
+enum class Parts : std::uint8_t { one_by_one, by_islands };
+void alltoall_direct(Group& group, Buffers buffers, const spml::Strided& shape,
+                     Parts between_islands);
 
 // This member reads its slice from every source on its island, and writes the result to the dest of
 // `receivers`. Nobody else touches that slice anywhere, so the arrays may be the same.
@@ -37,7 +40,7 @@ void reduce_by_leaders(Group& group, Buffers buffers, std::size_t size, Fold fol
 
 void scan_staged(Group& group, Buffers buffers, std::size_t size, Fold fold, Scan kind);
 void scan_on_island(Group& group, Buffers buffers, std::size_t size, Fold fold, Scan kind);
-// Only for a group whose ranks follow its islands.
+// Only for a group whose blocks are its islands.
 void scan_by_leaders(Group& group, Buffers buffers, std::size_t size, Fold fold, Scan kind);
 void scan_by_members(Group& group, Buffers buffers, std::size_t size, Fold fold, Scan kind);
 

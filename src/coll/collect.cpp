@@ -26,11 +26,14 @@ void fcollect_by_leaders(Group& group, Buffers buffers, std::size_t size) {
     std::byte* dest = group.local(buffers.dest);
     group.sync();
     if (group.is_leader()) {
-        for (const int rank : group.ranks_on(group.my_island())) {
+        for (const int rank : group.neighbours()) {
             group.route().get(dest + rank * size, group.at(rank, buffers.source), size);
         }
         const auto parts_of = [&](int island, SliceVisitor visit) {
-            for (const int rank : group.ranks_on(island)) visit({rank * size, size});
+            for (const core::Triplet& run : group.runs_on(island)) {
+                const int joined = run.stride == 1 ? run.size : 1;
+                for (int i = 0; i < run.size; i += joined) visit({run.at(i) * size, joined * size});
+            }
         };
         IslandGather{buffers.dest, dest, parts_of, 0}.run(group);
     }
@@ -50,10 +53,34 @@ void collect_on_island(Group& group, Location mine, const void* source, std::siz
     group.sync_island();
 }
 
-void collect_at_first(Group& group, Location mine, const void* source, std::size_t size) {
-    if (size > 0) group.route().put(group.at(0, mine), source, size);
-    group.route().complete();
-    group.sync();
+// Bruck's allgather among the heads of b blocks, in log2(b) steps. Each holds one stretch of the
+// result, from its own part onwards and round, and tells the next how long that is.
+void collect_by_blocks(Group& group, Location dest, std::size_t total, std::size_t offset,
+                       const void* source, std::size_t size) {
+    const int blocks = group.block_count();
+    const int head = group.head_of(group.my_block());
+    if (size > 0) group.route().put(group.at(head, dest + offset), source, size);
+    std::size_t held = size;
+    if (group.blocks_are_islands())
+        group.combine(&held, &size, sizeof size, reduction<std::size_t>(Operator::sum).fold(),
+                      true);
+
+    group.begin_passing();
+    for (int round = 0; group.rank() == head && 1 << round < blocks; ++round) {
+        const int receiver = group.head_of((group.my_block() + blocks - (1 << round)) % blocks);
+        const std::size_t before_the_end = std::min(held, total - offset);
+        for (const Slice part : {Slice{offset, before_the_end}, Slice{0, held - before_the_end}}) {
+            if (part.size == 0) continue;
+            group.route().put(group.at(receiver, dest + part.offset),
+                              group.local(dest + part.offset), part.size);
+        }
+        group.route().fence();
+        held += group.pass_back(round, held);
+    }
+    if (!group.blocks_are_islands()) return;
+    group.sync_island();
+    if (group.rank() != head) group.route().get(group.local(dest), group.at(head, dest), total);
+    group.sync_island();
 }
 
 }  // namespace isomer::coll

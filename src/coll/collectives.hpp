@@ -20,6 +20,16 @@ void collect(Group& group, const void* source, std::size_t size,
              FunctionRef<Location(std::size_t total)> validate);
 // `shape` describes one member's part; the parts follow each other at the same strides.
 void alltoall(Group& group, Buffers buffers, const spml::Strided& shape);
+// An alltoall whose parts have any lengths. They are counted in elements, by arrays of size_t.
+struct Ragged {
+    std::size_t element;
+    Location source_offsets;
+    Location source_counts;
+    Location dest_counts;
+};
+// `validate` is given the elements that this member is to get, before it gets any.
+void alltoallv(Group& group, Buffers buffers, const Ragged& parts,
+               FunctionRef<void(std::size_t total)> validate);
 void reduce(Group& group, Buffers buffers, std::size_t size, Fold fold);
 void scan(Group& group, Buffers buffers, std::size_t size, Fold fold, Scan kind);
 

@@ -72,21 +72,18 @@ void Group::combine_between_islands(std::byte* value, std::size_t size, Fold fol
 
 bool Group::combine_lower(void* dest, const void* source, std::size_t size, Fold fold) {
     ++mail_sequence_;
-    if (ranks_follow_islands()) ++cell_sequence_;
+    if (blocks_are_islands()) ++cell_sequence_;
     Value lower;
     const int neighbours = static_cast<int>(cells_.size());
     bool has_lower = true;
-    if (!ranks_follow_islands()) {
-        has_lower = exchange_lower(
-            rank(), this->size(), [](int rank) { return rank; }, lower.data(), source, size, fold);
+    if (!blocks_are_islands()) {
+        has_lower = exchange_lower(lower.data(), source, size, fold);
     } else if (is_leader()) {
         Value sum;
         move_payload(sum.data(), source, size);
         for (int place = 1; place < neighbours; ++place)
             fold(sum.data(), sum.data(), await_cell(place), size);
-        has_lower = exchange_lower(
-            my_island(), island_count(), [&](int island) { return leader_of(island); },
-            lower.data(), sum.data(), size, fold);
+        has_lower = exchange_lower(lower.data(), sum.data(), size, fold);
         // The leader's cell stands for itself and for every island before it.
         if (has_lower) fold(sum.data(), lower.data(), source, size);
         if (neighbours > 1) post_cell(has_lower ? sum.data() : source, size);
@@ -100,14 +97,15 @@ bool Group::combine_lower(void* dest, const void* source, std::size_t size, Fold
     return has_lower;
 }
 
-// Hillis and Steele's scan among `count` members, in log2(count) rounds. Messages also wrap around,
-// unused, so that each hears from all the others, as the two banks require.
-bool Group::exchange_lower(int index, int count, FunctionRef<int(int)> rank_at, std::byte* lower,
-                           const void* source, std::size_t size, Fold fold) {
+// Hillis and Steele's scan among the heads of b blocks, in log2(b) rounds. Messages also wrap
+// around, unused, so that each hears from all the others, as the two banks require.
+bool Group::exchange_lower(std::byte* lower, const void* source, std::size_t size, Fold fold) {
+    const int index = my_block();
+    const int count = block_count();
     Value with_mine;
     move_payload(with_mine.data(), source, size);
     for (int distance = 1, round = 0; distance < count; distance *= 2, ++round) {
-        send_mail(rank_at((index + distance) % count), round, with_mine.data(), size);
+        send_mail(head_of((index + distance) % count), round, with_mine.data(), size);
         const std::byte* received = await_mail(round);
         if (index < distance) continue;
         fold(with_mine.data(), received, with_mine.data(), size);
@@ -115,6 +113,13 @@ bool Group::exchange_lower(int index, int count, FunctionRef<int(int)> rank_at, 
         if (round > 0) fold(lower, received, lower, size);
     }
     return index > 0;
+}
+
+std::uint64_t Group::pass_back(int round, std::uint64_t value) {
+    send_mail(head_of((my_block() + block_count() - (1 << round)) % block_count()), round, &value,
+              sizeof value);
+    move_payload(&value, await_mail(round), sizeof value);
+    return value;
 }
 
 inline void Group::post_cell(const void* payload, std::size_t size) {

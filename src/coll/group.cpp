@@ -9,18 +9,19 @@ namespace isomer::coll {
 // them.
 constexpr int largest_flat_group = 16;
 
-Group::Group(const core::Self& self, const core::Numbering& members, Slot slot, Wait wait)
-    : Islands(self, members),
+Group::Group(const core::Self& self, const Islands& islands, Slot slot, Wait wait)
+    : Islands(islands),
       self_(self),
       slot_(slot.number),
       layout_(self.n_pes),
       route_(self.paths, spml::ChannelUse::urgent),
       wait_(std::move(wait)),
       flat_(island_count() == 1 && size() <= largest_flat_group),
+      first_sequence_(slot.sequence),
       cell_sequence_(slot.sequence),
       mail_sequence_(slot.sequence),
       arrivals_expected_(counter(arrivals())) {
-    for (const int rank : ranks_on(my_island())) {
+    for (const int rank : neighbours()) {
         cells_.push_back(
             reinterpret_cast<Mailbox*>(route_.address_of(at(rank, layout_.cell(slot_, 0)))));
     }
@@ -54,6 +55,10 @@ core::Meeting Group::meeting() const {
 
 Slot Group::close() {
     sync();
+    return leave();
+}
+
+Slot Group::leave() {
     route_.complete();
     return {slot_, std::max(cell_sequence_, mail_sequence_)};
 }

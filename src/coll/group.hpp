@@ -18,7 +18,12 @@ public:
     // For a group whose members must do other work while they wait: returns once `done()`.
     using Wait = std::function<void(FunctionRef<bool()> done)>;
 
-    Group(const core::Self& self, const core::Numbering& members, Slot slot, Wait wait = {});
+    Group(const core::Self& self, const core::Numbering& members, Slot slot, Wait wait = {})
+        : Group(self, Islands(self, members), slot, std::move(wait)) {}
+    // One of a team's lanes.
+    Group(const Group& team, int lane, Wait wait)
+        : Group(team.self_, team, {lane_slot(team.slot_, lane), team.first_sequence_},
+                std::move(wait)) {}
 
     const core::Self& self() const { return self_; }
     spml::Route& route() { return route_; }
@@ -50,18 +55,29 @@ public:
     Location arrivals() const { return layout_.arrivals(slot_); }
     void await_arrivals(std::size_t n) { await(counter(arrivals()), arrivals_expected_ += n); }
 
+    // Bruck's pattern among the heads of blocks. Every member begins, and then each head takes
+    // every round: it gives `value` to the head 2^round before it, and gets that of the one so far
+    // after.
+    void begin_passing() { ++mail_sequence_; }
+    std::uint64_t pass_back(int round, std::uint64_t value);
+
+    // Whether small values pass through this member on their way to or from others on its island.
+    bool relays_for_neighbours() const { return !flat_ && is_leader() && cells_.size() > 1; }
     // How far this member has come. All members count alike.
     core::Meeting meeting() const;
     // The last collective call. Afterwards no member touches this one's slot, except to look at a
     // counter that can only rise.
     Slot close();
+    // The same without the meeting, for a lane whose team is about to close.
+    Slot leave();
 
 private:
+    Group(const core::Self& self, const Islands& islands, Slot slot, Wait wait);
+
     template <class Work>
     void meet(Work work, bool island_only);
     void combine_between_islands(std::byte* value, std::size_t size, Fold fold);
-    bool exchange_lower(int index, int count, FunctionRef<int(int)> rank_at, std::byte* lower,
-                        const void* source, std::size_t size, Fold fold);
+    bool exchange_lower(std::byte* lower, const void* source, std::size_t size, Fold fold);
     void post_cell(const void* payload, std::size_t size);
     const std::byte* await_cell(int place);
     void send_mail(int rank, int round, const void* payload, std::size_t size);
@@ -92,6 +108,7 @@ private:
     std::vector<Mailbox*> cells_;  // Both banks, for each member on this island.
     bool flat_;
     Huddle* huddle_ = nullptr;
+    std::uint64_t first_sequence_;
     std::uint64_t cell_sequence_;
     std::uint64_t mail_sequence_;
     std::uint64_t arrivals_expected_;

@@ -7,28 +7,41 @@ namespace isomer::coll {
 
 Islands::Islands(const core::Self& self, const core::Numbering& members)
     : members_(members), rank_(members.rank_of(self.my_pe)) {
-    std::unordered_map<int, std::size_t> island_numbers;
-    std::vector<std::vector<int>> islands;
+    std::unordered_map<int, int> island_numbers;
+    std::vector<std::vector<core::Triplet>> islands;
+    const int mine = self.paths.island_of(self.my_pe);
     for (int rank = 0; rank < size(); ++rank) {
-        const auto [entry, is_new] =
-            island_numbers.try_emplace(self.paths.island_of(members.pe(rank)), islands.size());
+        const int name = self.paths.island_of(members.pe(rank));
+        if (rank == rank_) place_on_island_ = static_cast<int>(neighbours_.size());
+        if (name == mine) neighbours_.push_back(rank);
+        const auto [entry, is_new] = island_numbers.try_emplace(name, islands.size());
         if (is_new) islands.emplace_back();
-        if (rank == rank_) {
-            my_island_ = static_cast<int>(entry->second);
-            place_on_island_ = static_cast<int>(islands[my_island_].size());
-        }
-        islands[entry->second].push_back(rank);
+        blocks_are_islands_ &= entry->second == std::ssize(islands) - 1;
+
+        std::vector<core::Triplet>& runs = islands[entry->second];
+        if (!is_new && runs.back().size == 1) runs.back().stride = rank - runs.back().start;
+        if (is_new || runs.back().at(runs.back().size) != rank) runs.push_back({rank, 1, 0});
+        ++runs.back().size;
     }
-    for (const std::vector<int>& ranks : islands) {
-        ranks_.insert(ranks_.end(), ranks.begin(), ranks.end());
-        starts_.push_back(static_cast<int>(ranks_.size()));
+    my_island_ = island_numbers.at(mine);
+    for (const std::vector<core::Triplet>& runs : islands) {
+        runs_.insert(runs_.end(), runs.begin(), runs.end());
+        starts_.push_back(static_cast<int>(runs_.size()));
     }
-    ranks_follow_islands_ = std::ranges::is_sorted(ranks_);
 }
 
 int Islands::island_of(int rank) const {
-    const auto place = std::ranges::find(ranks_, rank) - ranks_.begin();
+    const auto holds_it = [&](const core::Triplet& run) { return run.index_of(rank) >= 0; };
+    const auto place = std::ranges::find_if(runs_, holds_it) - runs_.begin();
     return static_cast<int>(std::ranges::upper_bound(starts_, place) - starts_.begin()) - 1;
+}
+
+int Islands::rank_at(int island, int place) const {
+    for (const core::Triplet& run : runs_on(island)) {
+        if (place < run.size) return run.at(place);
+        place -= run.size;
+    }
+    return -1;
 }
 
 }  // namespace isomer::coll

@@ -14,7 +14,7 @@ constexpr std::size_t piece_size = 8 * KiB;
 constexpr std::size_t network_piece_size = 1 * MiB;
 
 // Such an island's total is its member's source, which is ready after the opening sync.
-bool is_alone_on(const Group& group, int island) { return group.ranks_on(island).size() == 1; }
+bool is_alone_on(const Group& group, int island) { return group.rank_at(island, 1) < 0; }
 
 // Bruck's allgather run backwards: each leader ends with its own slice reduced, after
 // ceil(log2(h)) steps that move n(h-1)/h bytes in all. It fetches its partner's data, which spares
@@ -56,7 +56,7 @@ int reduce_scatter(Group& group, Buffers buffers, std::size_t size, Fold fold, I
 
 void reduce_my_slice(Group& group, Buffers buffers, std::size_t size, Fold fold,
                      std::span<const int> receivers) {
-    const std::span<const int> ranks = group.ranks_on(group.my_island());
+    const std::span<const int> ranks = group.neighbours();
     const Slice slice = slice_of(size, static_cast<int>(ranks.size()), group.place_on_island());
     alignas(cache_line) std::array<std::byte, piece_size> running;
     alignas(cache_line) std::array<std::byte, piece_size> fetched;
@@ -82,12 +82,12 @@ void reduce_my_slice(Group& group, Buffers buffers, std::size_t size, Fold fold,
 
 void reduce_on_island(Group& group, Buffers buffers, std::size_t size, Fold fold) {
     group.sync();
-    reduce_my_slice(group, buffers, size, fold, group.ranks_on(0));
+    reduce_my_slice(group, buffers, size, fold, group.neighbours());
     group.sync_island();
 }
 
 void reduce_by_leaders(Group& group, Buffers buffers, std::size_t size, Fold fold) {
-    const std::span<const int> leader = group.ranks_on(group.my_island()).first(1);
+    const std::span<const int> leader = group.neighbours().first(1);
     std::byte* dest = group.local(buffers.dest);
     group.sync();
     if (!is_alone_on(group, group.my_island())) reduce_my_slice(group, buffers, size, fold, leader);

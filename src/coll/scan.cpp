@@ -16,7 +16,7 @@ constexpr std::size_t network_buffer_size = 4 * MiB;
 // dest alone.
 void carry_on_island(Group& group, Buffers buffers, Slice slice, Fold fold, Scan kind,
                      const std::byte* first_term) {
-    const std::span<const int> ranks = group.ranks_on(group.my_island());
+    const std::span<const int> ranks = group.neighbours();
     alignas(cache_line) std::array<std::array<std::byte, scan_piece>, 2> sums;
     alignas(cache_line) std::array<std::byte, scan_piece> fetched;
     for_each_piece(slice, scan_piece, [&](Slice piece) {
@@ -45,10 +45,38 @@ void carry_on_island(Group& group, Buffers buffers, Slice slice, Fold fold, Scan
     });
 }
 
-// Through `count` members on any islands. Their terms are fetched together, so a piece of the slice
-// costs one round trip.
-void carry_between_islands(Group& group, int count, FunctionRef<int(int)> rank_at, Buffers buffers,
-                           Slice slice, Fold fold, Scan kind) {
+// Hillis and Steele's scan among the heads of b blocks: log2(b) steps of n bytes. Dest holds what
+// the next head fetches.
+void scan_by_doubling(Group& group, Buffers buffers, std::size_t size, Fold fold, Scan kind) {
+    const int me = group.my_block();
+    std::byte* with_mine = group.local(buffers.dest);
+    std::memmove(with_mine, group.local(buffers.source), size);
+    std::vector<std::byte> lower(size);
+    std::vector<std::byte> fetched(size);
+    for (int distance = 1, step = 0; distance < group.block_count(); distance *= 2, step += 2) {
+        const bool gives = me + distance < group.block_count();
+        if (gives) group.signal(group.head_of(me + distance), step);
+        if (me >= distance) {
+            group.await_signal(step);
+            group.route().get(fetched.data(), group.at(group.head_of(me - distance), buffers.dest),
+                              size);
+            group.signal(group.head_of(me - distance), step + 1);
+        }
+        if (gives) group.await_signal(step + 1);
+        if (me < distance) continue;
+        fold(with_mine, fetched.data(), with_mine, size);
+        if (step == 0) lower = fetched;
+        if (step > 0) fold(lower.data(), fetched.data(), lower.data(), size);
+    }
+    if (kind == Scan::exclusive) std::ranges::copy(lower, with_mine);
+}
+
+// Among the heads of blocks. Their terms are fetched together, so a piece of a slice costs one
+// round trip. Too few slices to go round would make a funnel of those who have one.
+void carry_between_blocks(Group& group, Buffers buffers, std::size_t size, Fold fold, Scan kind) {
+    const int count = group.block_count();
+    if (size < count * cache_line) return scan_by_doubling(group, buffers, size, fold, kind);
+    const Slice slice = slice_of(size, count, group.my_block());
     const std::size_t room =
         std::min(slice.size, align_up(network_buffer_size / count + 1, cache_line));
     // The first is the sum of nothing.
@@ -57,13 +85,13 @@ void carry_between_islands(Group& group, int count, FunctionRef<int(int)> rank_a
     for_each_piece(slice, room, [&](Slice piece) {
         for (int i = 0; i < count; ++i) {
             group.route().get(sum_of_first(i + 1),
-                              group.at(rank_at(i), buffers.source + piece.offset), piece.size,
+                              group.at(group.head_of(i), buffers.source + piece.offset), piece.size,
                               spml::Completion::at_quiet);
         }
         group.route().complete();
         for (int i = 0; i < count; ++i) {
             if (i > 0) fold(sum_of_first(i + 1), sum_of_first(i), sum_of_first(i + 1), piece.size);
-            group.route().put(group.at(rank_at(i), buffers.dest + piece.offset),
+            group.route().put(group.at(group.head_of(i), buffers.dest + piece.offset),
                               sum_of_first(kind == Scan::inclusive ? i + 1 : i), piece.size);
         }
     });
@@ -93,7 +121,7 @@ void scan_on_island(Group& group, Buffers buffers, std::size_t size, Fold fold, 
 // Each island's total goes to its leader's dest, where the leaders replace it with the total of the
 // islands before. So only 2n bytes leave an island, however many members it has.
 void scan_by_leaders(Group& group, Buffers buffers, std::size_t size, Fold fold, Scan kind) {
-    const std::span<const int> neighbours = group.ranks_on(group.my_island());
+    const std::span<const int> neighbours = group.neighbours();
     const Slice slice =
         slice_of(size, static_cast<int>(neighbours.size()), group.place_on_island());
     const auto leaders_part = [&](Location array) {
@@ -110,10 +138,7 @@ void scan_by_leaders(Group& group, Buffers buffers, std::size_t size, Fold fold,
     reduce_my_slice(group, buffers, size, fold, neighbours.first(1));
     group.sync();
     if (group.is_leader()) {
-        carry_between_islands(
-            group, group.island_count(), [&](int island) { return group.leader_of(island); },
-            {buffers.dest, buffers.dest}, slice_of(size, group.island_count(), group.my_island()),
-            fold, Scan::exclusive);
+        carry_between_blocks(group, {buffers.dest, buffers.dest}, size, fold, Scan::exclusive);
     }
     group.sync();
     if (group.my_island() > 0) {
@@ -125,9 +150,7 @@ void scan_by_leaders(Group& group, Buffers buffers, std::size_t size, Fold fold,
 
 void scan_by_members(Group& group, Buffers buffers, std::size_t size, Fold fold, Scan kind) {
     group.sync();
-    carry_between_islands(
-        group, group.size(), [](int rank) { return rank; }, buffers,
-        slice_of(size, group.size(), group.rank()), fold, kind);
+    carry_between_blocks(group, buffers, size, fold, kind);
     group.sync();
 }
 

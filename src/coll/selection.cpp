@@ -9,6 +9,9 @@ constexpr std::size_t smallest_scattered_broadcast = 128 * KiB;
 // Folding slices between islands takes about four times the steps of a staged piece.
 constexpr std::size_t most_staged_pieces = 4;
 
+// Up to here, copying an alltoall's part costs much less than a message of its own.
+constexpr std::size_t largest_joined_part = 256;
+
 bool fits_stage(std::size_t size) { return size <= Mailbox::capacity; }
 
 // For the collectives that work element by element.
@@ -42,15 +45,16 @@ void collect(Group& group, const void* source, std::size_t size,
 
     const Location dest = validate(total);
     if (group.island_count() == 1) return collect_on_island(group, dest + offset, source, size);
-    collect_at_first(group, dest + offset, source, size);
-    broadcast(group, {dest, dest}, total, 0, false);
+    collect_by_blocks(group, dest, total, offset, source, size);
 }
 
 void alltoall(Group& group, Buffers buffers, const spml::Strided& shape) {
     const std::size_t row = shape.block * shape.count * group.size();
     if (fits_stage(row) && fits_stage(row * group.size()))
         return alltoall_staged(group, buffers, shape);
-    alltoall_direct(group, buffers, shape);
+    const bool joins =
+        group.island_count() < group.size() && shape.block * shape.count <= largest_joined_part;
+    alltoall_direct(group, buffers, shape, joins ? Parts::by_islands : Parts::one_by_one);
 }
 
 void reduce(Group& group, Buffers buffers, std::size_t size, Fold fold) {
@@ -67,7 +71,7 @@ void reduce(Group& group, Buffers buffers, std::size_t size, Fold fold) {
 void scan(Group& group, Buffers buffers, std::size_t size, Fold fold, Scan kind) {
     if (fits_staged_pieces(group, size)) return scan_staged(group, buffers, size, fold, kind);
     if (group.island_count() == 1) return scan_on_island(group, buffers, size, fold, kind);
-    const bool two_levels = group.ranks_follow_islands() && group.island_count() < group.size();
+    const bool two_levels = group.block_count() < group.size();
     (two_levels ? scan_by_leaders : scan_by_members)(group, buffers, size, fold, kind);
 }
 

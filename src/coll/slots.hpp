@@ -2,6 +2,7 @@
 // on all of them. Its counters only ever rise, so nothing is reset between calls, or between teams.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -48,13 +49,23 @@ inline constexpr SlotRange kept_set_slots = {team_slots.end, team_slots.end + 12
 inline constexpr SlotRange passing_set_slots = {kept_set_slots.end, kept_set_slots.end + 32};
 inline constexpr int slot_count = passing_set_slots.end;
 
+// After those come the teams' lanes, for non-blocking collectives. Low slots are taken first, so
+// only a PE's first few teams are given room for several.
+inline constexpr int wide_slots = 32;
+constexpr int lane_count(int slot) { return slot < wide_slots ? 4 : 1; }
+constexpr int lane_slot(int slot, int lane) {
+    return slot_count + slot + std::min(slot, wide_slots) * (lane_count(0) - 1) + lane;
+}
+
 // Successive calls alternate between two banks: by the time a member writes to a bank again, a
 // call that involved everyone has passed, so nobody still reads it.
 class SlotLayout {
 public:
     explicit SlotLayout(int n_pes);
 
-    std::size_t control_size() const { return core::Board::size + slot_count * slot_size_; }
+    std::size_t control_size() const {
+        return core::Board::size + lane_slot(team_slots.end, 0) * slot_size_;
+    }
 
     // Written by their owner, and read by the members on its island.
     spml::Location cell(int slot, std::uint64_t sequence) const {

@@ -5,6 +5,7 @@
 #include <array>
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <string>
@@ -59,6 +60,9 @@ public:
         : status_(*reinterpret_cast<Status*>(segments.address_of(location))),
           transport_(transport) {}
 
+    // `at_rest` says whether the work that goes on without the program's threads is waiting too.
+    void set_background(std::function<bool()> at_rest) { at_rest_ = std::move(at_rest); }
+
     void begin_wait();
     void post(const Awaited& awaited);
     void end_wait();
@@ -73,6 +77,7 @@ private:
     std::mutex mutex_;
     Status& status_;
     spml::Transport* transport_;
+    std::function<bool()> at_rest_ = [] { return true; };
     std::map<int, PostedWait> waits_;
 };
 

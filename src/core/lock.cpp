@@ -9,8 +9,6 @@ namespace {
 
 using spml::AtomicOp;
 
-constexpr int home = 0;
-
 // Ticket lock: the low half is being served, and the high half is the next ticket.
 constexpr std::uint64_t one_ticket = std::uint64_t{1} << 32;
 std::uint32_t serving(std::uint64_t word) { return static_cast<std::uint32_t>(word); }
@@ -80,7 +78,7 @@ inline void Lock::hand_over() {
     const std::uint32_t me = self_.my_pe + 1;
     const auto successor = [&] { return load(my_node()) & ~granted; };
     if (successor() == 0 &&
-        update_tail(behind_writes(home), {AtomicOp::compare_swap, 4, 0, me}) != me) {
+        update_tail(behind_writes(home()), {AtomicOp::compare_swap, 4, 0, me}) != me) {
         wait_until(
             self_, [&] { return successor() != 0; },
             [] { return Awaited{"the next PE in a lock's queue to announce itself"}; });
@@ -98,9 +96,20 @@ spml::Route& Lock::behind_writes(int pe) {
     return writes_;
 }
 
+// Multiples of the golden ratio spread an array of locks evenly, whatever its stride.
+int Lock::home() const {
+    const std::uint64_t fraction = word_.bits() / sizeof(long) * 0x9e37'79b9'7f4a'7c15 >> 32;
+    auto pe = static_cast<int>(fraction * self_.n_pes >> 32);
+    const memheap::Segment& segment = self_.segments.of(word_);
+    // Or else each program of a job would have a static lock to itself, and not know.
+    if (segment.kind == memheap::MemoryKind::variables) segment.require_member(0);
+    while (!segment.has_member(pe)) pe = (pe + 1) % self_.n_pes;
+    return pe;
+}
+
 std::uint64_t* Lock::tickets() const {
     if (!self_.paths.has_direct_atomics(self_.segments.of(word_))) return nullptr;
-    return reinterpret_cast<std::uint64_t*>(route_.address_of({home, word_}));
+    return reinterpret_cast<std::uint64_t*>(route_.address_of({0, word_}));
 }
 
 std::uint32_t& Lock::my_node() const {
@@ -109,7 +118,7 @@ std::uint32_t& Lock::my_node() const {
 
 std::uint32_t Lock::update_tail(spml::Route& route, const spml::Atomic& atomic) {
     std::uint64_t previous = 0;
-    route.atomic({home, word_}, atomic, &previous);
+    route.atomic({home(), word_}, atomic, &previous);
     return static_cast<std::uint32_t>(previous);
 }
 

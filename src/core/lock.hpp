@@ -1,7 +1,8 @@
-// First-come, first-served locks in one symmetric long, whose home is PE 0.
+// First-come, first-served locks in one symmetric long.
 //
-// Where every PE has the word mapped it is a ticket lock: waiters read the home's copy. Otherwise
-// it is an MCS queue, in which each waiter reads only its own copy.
+// Where every PE has the word mapped it is a ticket lock: waiters read PE 0's copy. Otherwise
+// it is an MCS queue, in which each waiter reads only its own copy. The queue's tail is with a home
+// PE that follows from the lock's location, so that no PE serves them all.
 #pragma once
 
 #include "core/self.hpp"
@@ -24,6 +25,7 @@ private:
     bool try_to_take();
     void hand_over();
     spml::Route& behind_writes(int pe);
+    int home() const;
     std::uint64_t* tickets() const;
     std::uint32_t& my_node() const;
     std::uint32_t update_tail(spml::Route& route, const spml::Atomic& atomic);

@@ -86,6 +86,7 @@ void Job::adapt_to_threads() {
 }
 
 void Job::disconnect() {
+    teams.requests().stop();
     lock_route.complete();
     launcher.set_finalized(true);
     // Either way no PE is still reading another's memory when that is released.

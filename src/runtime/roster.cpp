@@ -12,6 +12,7 @@
 #include "base/text.hpp"
 #include "coll/slots.hpp"
 #include "memheap/host_memory.hpp"
+#include "runtime/messages/rings.hpp"
 
 namespace isomer::runtime {
 namespace {
@@ -98,7 +99,10 @@ std::size_t heap_reserve(const Settings& settings, memheap::Layout layout, std::
 
 Roster::Roster(const Settings& settings, bootstrap::Launcher& launcher, int thread_level) {
     const memheap::StaticData& statics = memheap::StaticData::instance();
-    layout = {statics.size(), coll::SlotLayout(launcher.n_pes()).control_size(), 0};
+    layout = {
+        statics.size(),
+        coll::SlotLayout(launcher.n_pes()).control_size() + Rings::memory_size(launcher.n_pes()),
+        0};
     if (settings.races) layout.control_size += race_detector_memory;
     static const std::uint64_t program = memheap::executable_identity();
     const Card mine = {program,

@@ -8,7 +8,7 @@
 #include <optional>
 #include <vector>
 
-#include "coll/group.hpp"
+#include "coll/requests.hpp"
 
 namespace isomer::runtime {
 
@@ -30,6 +30,7 @@ public:
           std::vector<int> leaders);
 
     Team& world() const { return *teams_[0]; }
+    coll::Requests& requests() { return requests_; }
 
     // Null for SHMEM_TEAM_INVALID, and for a predefined team that this PE is not in. Throws for a
     // destroyed team, and for what was never one.
@@ -47,7 +48,7 @@ public:
     // SHMEM_TEAM_INVALID to those outside theirs, and nothing to all when there is no slot left.
     std::optional<shmem_team_t> split(Team& parent, core::Triplet ranks,
                                       shmem_team_config_t config);
-    // Collective over the team.
+    // Collective over the team. Its requests finish first.
     void destroy(Team& team);
     static bool is_predefined(const Team& team);
 
@@ -65,6 +66,7 @@ private:
     coll::SlotPool& slots_;
     std::vector<std::unique_ptr<Team>> teams_;  // By slot.
     std::atomic<std::uintptr_t> serials_ = 0;
+    coll::Requests requests_{self_};
 };
 
 }  // namespace isomer::runtime

@@ -1,6 +1,5 @@
 """Each wrong use of active messages ends the job with a message that names the cause."""
 
-import os
 import re
 import subprocess
 import sys
@@ -28,10 +27,10 @@ COMPLAINTS = {
 
 
 class Misuse(unittest.TestCase):
-    def expect_complaint(self, scenario, routine, complaint, **settings):
+    def expect_complaint(self, scenario, routine, complaint):
         oshrun, program = sys.argv[1:]
-        result = subprocess.run([oshrun, "-n", "2", program, scenario], env=os.environ | settings,
-                                capture_output=True, text=True, timeout=60)
+        result = subprocess.run([oshrun, "-n", "2", program, scenario], capture_output=True,
+                                text=True, timeout=60)
         self.assertEqual(result.returncode, 1, result.stderr)
         self.assertRegex(result.stderr,
                          re.compile(f"^isomer: PE [01]: shmemx_am_{routine}: {complaint}", re.M))
@@ -40,10 +39,6 @@ class Misuse(unittest.TestCase):
         for scenario, (routine, complaint) in COMPLAINTS.items():
             with self.subTest(scenario):
                 self.expect_complaint(scenario, routine, complaint)
-
-    def test_no_room_for_the_rings(self):
-        self.expect_complaint("bad_pe", "register", "active messages need .* SHMEM_SYMMETRIC_SIZE",
-                              SHMEM_SYMMETRIC_SIZE="64k")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 #include "runtime/messages/messages.hpp"
 
 #include "base/error.hpp"
-#include "base/text.hpp"
 #include "core/wait.hpp"
 
 namespace isomer::runtime {
@@ -19,29 +18,19 @@ struct Running {
 };
 [[gnu::tls_model("initial-exec")]] thread_local Running running = {};
 
-spml::Location allocate_memory(Job& job) {
-    const std::size_t size = Rings::memory_size(job.self.n_pes);
-    void* block = job.heap.allocate(size, cache_line);
-    if (block == nullptr) {
-        fail(
-            "active messages need {} of the symmetric heap, which has no room: free some, or raise "
-            "SHMEM_SYMMETRIC_SIZE",
-            format_size(size));
-    }
-    job.heap.zero(block, Rings::counters_size(job.self.n_pes));
-    return *job.segments.locate(block, size);
-}
-
 core::Awaited polling_by(std::string_view who) {
     return {fmt::format("{} to handle active messages, in shmemx_am_poll or shmemx_am_quiet", who)};
 }
 
 }  // namespace
 
-Messages::Messages(Job& job, const int& thread_level)
+Messages::Messages(Job& job, const int& thread_level, Escort escort)
     : job_(job),
       thread_level_(thread_level),
-      rings_(job.self.paths, job.self.n_pes, allocate_memory(job)),
+      escort_(escort),
+      rings_(
+          job.self.paths, job.self.n_pes,
+          memheap::SegmentTable::control_start + coll::SlotLayout(job.self.n_pes).control_size()),
       everyone_(job.self, job.world().members(), {coll::messages_slot},
                 [this](FunctionRef<bool()> done) {
                     Lock lock = enter();
@@ -49,7 +38,7 @@ Messages::Messages(Job& job, const int& thread_level)
                 }),
       unprobed_(job.self.n_pes) {}
 
-int Messages::add_handler(shmemx_am_handler_t handler) {
+int Messages::add_handler(Handler handler) {
     Lock lock = enter();
     handlers_.push_back(handler);
     const auto number = static_cast<int>(handler_count_++);
@@ -69,7 +58,7 @@ void Messages::request(int pe, const Outgoing& message) {
     unprobed_[pe] = 1;
 }
 
-void Messages::reply(const Outgoing& message) {
+int Messages::requester() {
     switch (running.state) {
         case Running::State::none:
             fail("called outside a handler: only a request's handler replies");
@@ -78,8 +67,13 @@ void Messages::reply(const Outgoing& message) {
             fail("this handler has already replied: the most is one reply");
         case Running::State::request: break;
     }
+    return running.sender;
+}
+
+void Messages::reply(const Outgoing& message) {
+    const int pe = requester();
     running.state = Running::State::replied;
-    send(running.sender, Lane::replies, message);
+    send(pe, Lane::replies, message);
 }
 
 std::size_t Messages::poll() {
@@ -160,8 +154,13 @@ inline void Messages::run_handler(int pe, Lane lane, FrameHeader header, std::by
         fail("a message from PE {} names the unknown handler {}: a stray write may have damaged it",
              pe, header.handler());
     }
-    shmemx_am_message_t message = {pe, reinterpret_cast<std::uint64_t*>(frame + sizeof header),
-                                   header.argument_count(), nullptr, header.body_size()};
+    const auto [function, user] = handlers_[header.handler()];
+    shmemx_am_message_t message = {pe,
+                                   reinterpret_cast<std::uint64_t*>(frame + sizeof header),
+                                   header.argument_count(),
+                                   nullptr,
+                                   header.body_size(),
+                                   user};
     if (header.kind() == FrameKind::delivered) {
         Delivery delivery;
         std::memcpy(&delivery, frame + header.body_offset(), sizeof delivery);
@@ -171,7 +170,7 @@ inline void Messages::run_handler(int pe, Lane lane, FrameHeader header, std::by
         message.payload = frame + header.body_offset();
     }
     running = {lane == Lane::requests ? Running::State::request : Running::State::reply, pe};
-    handlers_[header.handler()](&message);
+    escort_ != nullptr ? escort_(function, &message) : function(&message);
     running.state = Running::State::none;
     ++handlers_run_;
 }

@@ -16,15 +16,24 @@ namespace isomer::runtime {
 
 class Messages {
 public:
-    // Collective, and followed by a barrier. A nested init may raise `thread_level` later.
-    Messages(Job& job, const int& thread_level);
+    struct Handler {
+        shmemx_am_handler_t function;
+        void* user;
+    };
+    // Calls a handler, for those who watch them.
+    using Escort = void (*)(shmemx_am_handler_t, const shmemx_am_message_t*);
+
+    // A nested init may raise `thread_level` later. `escort` may be null.
+    Messages(Job& job, const int& thread_level, Escort escort);
 
     // Collective. Returns the handler's number.
-    int add_handler(shmemx_am_handler_t handler);
+    int add_handler(Handler handler);
     std::size_t handler_count() const { return handler_count_.load(std::memory_order_acquire); }
 
     // Callers have validated the arguments.
     void request(int pe, const Outgoing& message);
+    // The PE that this thread may reply to. Throws if there is none.
+    static int requester();
     void reply(const Outgoing& message);
     // Returns the number of handlers that ran.
     std::size_t poll();
@@ -46,10 +55,11 @@ private:
 
     Job& job_;
     const int& thread_level_;
+    Escort escort_;
     Rings rings_;
     coll::Group everyone_;  // It serves while it waits.
     SpinLock lock_;
-    std::vector<shmemx_am_handler_t> handlers_;
+    std::vector<Handler> handlers_;
     std::atomic<std::size_t> handler_count_ = 0;
     std::vector<std::uint8_t> unprobed_;  // By PE: it has had a request since the last probe.
     std::size_t probes_out_ = 0;

@@ -20,36 +20,44 @@ std::size_t ring_capacity(int n_pes) {
 
 }  // namespace
 
-std::size_t Rings::counters_size(int n_pes) { return (1 + 2 * n_pes) * cache_line; }
+std::size_t Rings::block_size(int n_pes) {
+    return sizeof(Header) + 2 * (ring_capacity(n_pes) + largest_frame);
+}
 
 std::size_t Rings::memory_size(int n_pes) {
-    return counters_size(n_pes) + 2 * n_pes * (ring_capacity(n_pes) + largest_frame);
+    const std::size_t callers = doorbell_bits * caller_words(n_pes) * sizeof(std::uint64_t);
+    return align_up(cache_line + callers + n_pes * block_size(n_pes), memheap::page_size());
 }
 
 Rings::Rings(const spml::Paths& paths, int n_pes, spml::Location memory)
     : my_pe_(paths.segments->my_pe()),
       n_pes_(n_pes),
       capacity_(ring_capacity(n_pes_)),
-      heap_(paths.segments->of(memory).start),
+      block_size_(block_size(n_pes_)),
+      segment_(paths.segments->of(memory).start),
       doorbell_(memory),
-      written_(doorbell_ + cache_line),
-      freed_(written_ + n_pes_ * cache_line),
-      rings_(memory + counters_size(n_pes_)),
+      blocks_(callers(doorbell_bits, 0)),
       // A packed channel's atomics are the target CPU's, whatever performs the program's.
-      route_({paths.segments, paths.rma, paths.rma, paths.transport}, spml::ChannelUse::ordered),
-      positions_(2 * n_pes_) {
+      route_({paths.segments, paths.rma, paths.rma, paths.transport}, spml::ChannelUse::ordered) {
     route_.batch(1);
     for (int pe = 0; pe < n_pes_; ++pe) {
         if (paths.is_neighbour(pe)) neighbours_.push_back({pe});
     }
 }
 
+void Rings::introduce_myself(int pe) {
+    const int turn = my_pe_ / doorbell_bits;
+    route_.atomic({pe, callers(my_pe_ % doorbell_bits, turn / 64)},
+                  {spml::AtomicOp::bit_or, sizeof(std::uint64_t), std::uint64_t{1} << turn % 64});
+    route_.fence();
+}
+
 void Rings::free_space(int pe, Lane lane) {
     Positions& at = positions(pe, lane);
     at.reported_read = at.read;
-    const auto freed = notice(counter(freed_, my_pe_, lane), at.read);
-    const bool watches_counters = route_.address_of({pe, freed_}) != nullptr;
-    route_.put_signal({pe, {}}, nullptr, 0, std::span(freed).first(watches_counters ? 1 : 2));
+    const auto signals = notice(freed(my_pe_, lane), at.read);
+    const bool watches_counters = route_.address_of({pe, doorbell_}) != nullptr;
+    route_.put_signal({pe, {}}, nullptr, 0, std::span(signals).first(watches_counters ? 1 : 2));
 }
 
 }  // namespace isomer::runtime

@@ -1,9 +1,10 @@
-// Two bounded byte queues from every PE to every other, in the receiver's symmetric heap.
+// Two bounded byte queues from every PE to every other, in the receiver's control segment. That
+// is sparse, so only the PEs that talk cost each other memory.
 //
 // A writer stores a frame in its ring and then raises its `written` counter. The reader hands space
 // back, a quarter of a ring at a time, by raising its `freed` counter at the writer. PEs on one
 // host watch each other's counters. The others also ring a doorbell, so that finding nothing to
-// read costs the same in a job of any size.
+// read costs the same in a job of any size, and mark themselves in a list of callers.
 #pragma once
 
 #include <array>
@@ -24,9 +25,8 @@ class Rings {
 public:
     static constexpr std::size_t largest_frame = 1152;
 
-    // The heap that each PE needs. Its first `counters_size` bytes start as zeros.
+    // The address space that each PE needs, which starts as zeros.
     static std::size_t memory_size(int n_pes);
-    static std::size_t counters_size(int n_pes);
 
     Rings(const spml::Paths& paths, int n_pes, spml::Location memory);
 
@@ -36,7 +36,7 @@ public:
     bool has_room(int pe, Lane lane, std::size_t size) {
         Positions& at = positions(pe, lane);
         if (at.written + size - at.known_freed <= capacity_) return true;
-        at.known_freed = load(counter(freed_, pe, lane));
+        at.known_freed = load(freed(pe, lane));
         return at.written + size - at.known_freed <= capacity_;
     }
 
@@ -45,15 +45,16 @@ public:
     [[gnu::always_inline]] void write(int pe, Lane lane, std::size_t size, Fill fill) {
         Positions& at = positions(pe, lane);
         const spml::Target frame = {pe, frame_at(my_pe_, lane, at.written)};
-        const spml::Target written = {pe, counter(written_, my_pe_, lane)};
+        const spml::Target counter = {pe, written(my_pe_, lane)};
         at.written += size;
         if (std::byte* mapped = route_.address_of(frame)) {
             prefetch_for_writing(mapped + prefetch_distance);
             fill(mapped);
-            return spml::shm::copy(route_.address_of(written), &at.written, sizeof at.written);
+            return spml::shm::copy(route_.address_of(counter), &at.written, sizeof at.written);
         }
+        if (at.written == size) introduce_myself(pe);
         fill(staged_.data());
-        route_.put_signal(frame, staged_.data(), size, notice(written.location, at.written));
+        route_.put_signal(frame, staged_.data(), size, notice(counter.location, at.written));
     }
 
     // Offers the frames that have arrived to `take(frame)`, which returns the frame's size, or zero
@@ -61,7 +62,7 @@ public:
     template <class Take>
     void read(int pe, Lane lane, Take take) {
         Positions& at = positions(pe, lane);
-        for (const std::uint64_t end = load(counter(written_, pe, lane)); at.read < end;) {
+        for (const std::uint64_t end = load(written(pe, lane)); at.read < end;) {
             const std::size_t size = take(local(frame_at(pe, lane, at.read)));
             if (size == 0) return;
             at.read += size;
@@ -88,8 +89,7 @@ public:
             if (__atomic_load_n(&words[word], __ATOMIC_RELAXED) == 0) continue;
             std::uint64_t bits = __atomic_exchange_n(&words[word], 0, __ATOMIC_ACQ_REL);
             for (; bits != 0; bits &= bits - 1) {
-                const int first = 64 * word + std::countr_zero(bits);
-                for (int pe = first; pe < n_pes_; pe += doorbell_bits) visit(pe);
+                for_each_caller(64 * word + std::countr_zero(bits), visit);
             }
         }
     }
@@ -120,7 +120,26 @@ private:
         std::uint64_t reported_read = 0;
     };
 
-    static std::size_t index(int pe, Lane lane) { return 2 * pe + static_cast<std::size_t>(lane); }
+    // What a PE keeps for each other one, before their two rings.
+    struct Header {
+        alignas(cache_line) std::array<std::uint64_t, 2> written;
+        alignas(cache_line) std::array<std::uint64_t, 2> freed;
+        alignas(cache_line) std::array<Positions, 2> positions;
+    };
+
+    static std::size_t index(Lane lane) { return static_cast<std::size_t>(lane); }
+    static std::size_t block_size(int n_pes);
+    // For each bit of the doorbell, the list of callers has a bit for each PE that shares it.
+    static std::size_t caller_words(int n_pes) { return (n_pes - 1) / doorbell_bits / 64 + 1; }
+    spml::Location callers(int bit, std::size_t word) const {
+        return doorbell_ + cache_line + (bit * caller_words(n_pes_) + word) * sizeof(std::uint64_t);
+    }
+    void for_each_caller(int bit, auto visit) {
+        for (std::size_t word = 0; word < caller_words(n_pes_); ++word) {
+            for (std::uint64_t bits = load(callers(bit, word)); bits != 0; bits &= bits - 1)
+                visit(static_cast<int>(64 * word + std::countr_zero(bits)) * doorbell_bits + bit);
+        }
+    }
     // Raises a counter, and then rings the doorbell.
     std::array<spml::Signal, 2> notice(spml::Location raised, std::uint64_t position) const {
         const unsigned bit = static_cast<unsigned>(my_pe_) % doorbell_bits;
@@ -128,17 +147,22 @@ private:
                  {doorbell_ + bit / 64 * sizeof position,
                   {spml::AtomicOp::bit_or, sizeof position, std::uint64_t{1} << bit % 64}}}};
     }
-    // Each PE's counters have a cache line to themselves.
-    static spml::Location counter(spml::Location table, int pe, Lane lane) {
-        return table + pe * cache_line + static_cast<std::size_t>(lane) * sizeof(std::uint64_t);
+    spml::Location block(int pe) const { return blocks_ + pe * block_size_; }
+    spml::Location written(int pe, Lane lane) const {
+        return block(pe) + offsetof(Header, written) + index(lane) * sizeof(std::uint64_t);
+    }
+    spml::Location freed(int pe, Lane lane) const {
+        return block(pe) + offsetof(Header, freed) + index(lane) * sizeof(std::uint64_t);
     }
     // A frame never wraps: it runs on into spare bytes after the ring.
     spml::Location frame_at(int writer, Lane lane, std::uint64_t position) const {
-        return rings_ + index(writer, lane) * (capacity_ + largest_frame) +
+        return block(writer) + sizeof(Header) + index(lane) * (capacity_ + largest_frame) +
                (position & (capacity_ - 1));
     }
-    Positions& positions(int pe, Lane lane) { return positions_[index(pe, lane)]; }
-    std::byte* local(spml::Location location) const { return heap_ + location.offset(); }
+    Positions& positions(int pe, Lane lane) {
+        return reinterpret_cast<Header*>(local(block(pe)))->positions[index(lane)];
+    }
+    std::byte* local(spml::Location location) const { return segment_ + location.offset(); }
     std::uint64_t load(spml::Location word) const {
         return __atomic_load_n(reinterpret_cast<std::uint64_t*>(local(word)), __ATOMIC_ACQUIRE);
     }
@@ -151,19 +175,18 @@ private:
 #endif
     }
 
+    void introduce_myself(int pe);
     void free_space(int pe, Lane lane);
 
     int my_pe_;
     int n_pes_;
     std::size_t capacity_;
-    std::byte* heap_;
+    std::size_t block_size_;
+    std::byte* segment_;
     spml::Location doorbell_;
-    spml::Location written_;
-    spml::Location freed_;
-    spml::Location rings_;
+    spml::Location blocks_;
     spml::Route route_;
     std::vector<Neighbour> neighbours_;
-    std::vector<Positions> positions_;
     alignas(cache_line) std::array<std::byte, largest_frame> staged_{};
 };
 

@@ -1,0 +1,193 @@
+#include "coll/requests.hpp"
+
+#include <sys/prctl.h>
+
+#include "base/threads.hpp"
+#include "bootstrap/launcher.hpp"
+
+namespace isomer::coll {
+
+using namespace std::chrono_literals;
+
+Requests::Lane::Lane(const Group& team, int index)
+    : group(team, index,
+            [this](FunctionRef<bool()> done) {
+                awaited = &done;
+                if (!done()) fiber.suspend();
+                awaited = nullptr;
+            }),
+      fiber([this] {
+          for (;; fiber.suspend()) {
+              try {
+                  running->work(group);
+              } catch (const std::exception& error) {
+                  bootstrap::abort_job(fmt::format("{}: {}", running->routine, error.what()));
+              }
+          }
+      }) {}
+
+Requests::Requests(const core::Self& self) : self_(self) {
+    self.board.set_background([this] { return at_rest(); });
+}
+
+void Requests::start(Number number, const Group& team, Weight weight, Work work) {
+    std::call_once(has_thread_, [&] {
+        const LibraryThreadScope not_the_programs;
+        thread_ = std::thread(&Requests::run_in_background, this);
+        if (self_.paths.transport == nullptr) return;
+        self_.paths.transport->on_arrivals([this] {
+            const Lock lock(mutex_);
+            if (std::ranges::any_of(busy_, &Lane::can_move)) ring();
+        });
+    });
+    Lock lock(mutex_);
+    auto& [lanes, started] = teams_[&team];
+    const std::size_t index = started++ % lane_count(team.meeting().slot);
+    if (index == lanes.size()) {
+        lock.unlock();  // The transport takes its own locks first.
+        lanes.emplace_back(team, index);
+        lock.lock();
+    }
+    Lane& lane = lanes[index];
+    lane.queue.push_back(&(requests_[number] = {std::move(work), core::current_call.routine}));
+    if (lane.queue.size() > 1) return;
+    busy_.push_back(&lane);
+    if (weight == Weight::light) drive(lane, lock);
+    // A leader passes on what its neighbours store, and nothing announces that.
+    const bool relays = team.relays_for_neighbours();
+    if (!lane.queue.empty() && (parked_ || weight == Weight::heavy || relays)) ring();
+}
+
+bool Requests::test(Number number) {
+    Lock lock(mutex_);
+    const Request& request = find(number);
+    if (!request.done) drive_all(lock);
+    if (request.done) return requests_.erase(number) != 0;
+    lock.unlock();
+    core::after_failed_test(self_);
+    return false;
+}
+
+void Requests::wait(Number number) {
+    Lock lock(mutex_);
+    const Request& request = find(number);
+    drive_until(
+        lock, [&] { return request.done; }, request.routine);
+    requests_.erase(number);
+}
+
+std::uint64_t Requests::close(const Group& team) {
+    Lock lock(mutex_);
+    auto entry = teams_.extract(&team);
+    if (!entry) return 0;
+    std::deque<Lane>& lanes = entry.mapped().lanes;
+    for (const Lane& lane : lanes) {
+        drive_until(
+            lock, [&] { return lane.queue.empty(); }, "a non-blocking collective");
+    }
+    lock.unlock();
+    std::uint64_t highest = 0;
+    for (Lane& lane : lanes) highest = std::max(highest, lane.group.leave().sequence);
+    return highest;
+}
+
+void Requests::stop() {
+    if (!thread_.joinable()) return;
+    if (self_.paths.transport != nullptr) self_.paths.transport->on_arrivals({});
+    Lock lock(mutex_);
+    stopping_ = true;
+    ring();
+    lock.unlock();
+    thread_.join();
+}
+
+Requests::Request& Requests::find(Number number) {
+    const auto found = requests_.find(number);
+    if (found == requests_.end()) {
+        fail(
+            "request {:#x} {}: use what a non-blocking collective gave, until a test or a wait "
+            "finds it complete",
+            number, number <= numbers_ ? "has already been completed" : "is not a request");
+    }
+    return found->second;
+}
+
+void Requests::drive(Lane& lane, Lock& lock) {
+    lane.driven = true;
+    lane.running = lane.queue.front();
+    lock.unlock();
+    lane.fiber.resume();
+    lock.lock();
+    lane.driven = false;
+    last_move_ = Clock::now();
+    if (lane.awaited != nullptr) return;
+    lane.running->done = true;
+    lane.queue.pop_front();
+    if (lane.queue.empty()) std::erase(busy_, &lane);
+}
+
+// Says whether any moved. One that is passed over, as the list changes, has its turn next time.
+bool Requests::drive_all(Lock& lock) {
+    bool moved = false;
+    for (std::size_t i = busy_.size(); i-- > 0;) {
+        if (i >= busy_.size() || !busy_[i]->can_move()) continue;
+        drive(*busy_[i], lock);
+        moved = true;
+    }
+    return moved;
+}
+
+// Each move starts a new wait, so that a PE that is getting on does not fall asleep.
+void Requests::drive_until(Lock& lock, FunctionRef<bool()> done, const char* routine) {
+    const auto look = [&] {
+        Lock looking(mutex_);
+        if (done() || drive_all(looking)) return true;
+        const bool anothers_turn = std::ranges::any_of(busy_, &Lane::driven);
+        looking.unlock();
+        if (anothers_turn) std::this_thread::yield();  // That thread may share this one's CPU.
+        return false;
+    };
+    while (!done()) {
+        lock.unlock();
+        core::wait_until(self_, look, [&] {
+            return core::Awaited{fmt::format("the rest of its team to start {}", routine)};
+        });
+        lock.lock();
+    }
+}
+
+// For longer than passes between two notices on the board.
+bool Requests::at_rest() {
+    const Lock lock(mutex_);
+    const auto is_blocked = [](const Lane* lane) { return !lane->driven && !lane->can_move(); };
+    return Clock::now() - last_move_ > 200ms && std::ranges::all_of(busy_, is_blocked);
+}
+
+void Requests::ring() {
+    rung_ = true;
+    parked_ = false;
+    bell_.notify_one();
+}
+
+// Each look interrupts the program, so they grow further apart while nothing moves. They go on for
+// a while after the last request, which spares the next one's start from waking this thread.
+void Requests::run_in_background() {
+    constexpr Clock::duration shortest_nap = 50us;
+    constexpr Clock::duration longest_nap = 1ms;
+    pthread_setname_np(pthread_self(), "isomer-coll");
+    prctl(PR_SET_TIMERSLACK, 5'000UL);
+    Lock lock(mutex_);
+    for (Clock::duration nap = shortest_nap; !stopping_; nap = std::min(2 * nap, longest_nap)) {
+        if (std::exchange(rung_, false)) nap = shortest_nap;
+        while (drive_all(lock)) nap = shortest_nap;
+        if (busy_.empty()) nap = longest_nap;
+        parked_ = busy_.empty() && Clock::now() - last_move_ > 100ms;
+        if (parked_) {
+            bell_.wait(lock, [&] { return rung_; });
+        } else {
+            bell_.wait_for(lock, nap, [&] { return rung_; });
+        }
+    }
+}
+
+}  // namespace isomer::coll
