@@ -6,6 +6,7 @@ small_arguments = {
   'bucket_sort': ['10007'],
   'bfs': ['1009'],
   'hash_table': ['1009'],
+  'conjugate_gradient': ['37'],
 }
 
 example_programs = {}

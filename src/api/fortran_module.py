@@ -126,6 +126,8 @@ def specific_of(routine: Routine, untyped: str = "") -> Specific:
     count = next((name for name in ("nelems", "nreduce", "npes", "nargs") if name in names), "0")
 
     def needed(each: Parameter) -> str:
+        if f"{each.name}_nelems" in names:
+            return f"{each.name}_nelems"
         if each.type == "void" and "size" in names:
             return "size"
         if "dst" in names:
@@ -154,7 +156,7 @@ def specific_of(routine: Routine, untyped: str = "") -> Specific:
         result = "bool"
     elif "_any" in routine.family:
         call += " + 1"  # SIZE_MAX, for none, becomes 0.
-    elif result == "int" and (routine.name == "shmem_team_sync" or any(
+    elif result == "int" and (routine.name in ("shmem_team_sync", "shmemx_req_wait") or any(
             each.direction == "out" for each in routine.parameters)):
         result = "void"
         dummies.append(Dummy("stat", "integer(c_int), intent(out), optional", "int *",

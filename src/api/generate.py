@@ -54,7 +54,7 @@ def overloads(routines: list[Routine]) -> Iterator[str]:
         attributes = "ISOMER_DEPRECATED " if routine.deprecated else ""
         overload = routine.declaration(routine.generic)
         if routine.generic and overload not in c_functions:
-            yield f"{attributes}inline {overload} {{ {forward(routine, routine.name)} }}"
+            yield f"{attributes}ISOMER_OVERLOAD {overload} {{ {forward(routine, routine.name)} }}"
         if routine.typename not in COMPLEX_PARTS:
             continue
         c_type = C_TYPES[routine.typename]
@@ -63,7 +63,7 @@ def overloads(routines: list[Routine]) -> Iterator[str]:
         over_template = routine.substituted(
             **{c_type: f"Complex<{COMPLEX_PARTS[routine.typename]}>"})
         for name in filter(None, (routine.name, routine.generic)):
-            yield (f"template <template <class> class Complex> {attributes}"
+            yield (f"template <template <class> class Complex> {attributes}ISOMER_OVERLOAD "
                    f"{over_template.declaration(name)} {{ return {routine.name}({arguments}); }}")
 
 

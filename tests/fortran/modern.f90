@@ -45,6 +45,7 @@ program modern
   call collectives
   call locks
   call messages
+  call extensions
   call shmem_finalize
   call shmem_finalize
 
@@ -391,5 +392,25 @@ contains
     call shmemx_am_request(handler, [100_int64, 20_int64], 2, 0, 0, right)
     call shmemx_am_quiet
     call expect(heard == 120 + left, 'active message')
+  end subroutine
+
+  subroutine extensions
+    real(real64), save :: total = 0
+    integer, save :: sent(8), got(8)
+    integer(c_size_t), save :: got_counts(8), offsets(8), counts(8)
+    type(shmemx_req_h) :: request
+    integer :: i
+
+    call shmemx_atomic_add(total, 0.5d0, right)
+    call shmem_barrier_all
+    call shmemx_sum_reduce_nb(SHMEM_TEAM_WORLD, total, total, 1, request)
+    call shmemx_req_wait(request)
+    call expect(request == SHMEMX_REQ_INVALID .and. nint(2 * total) == n, 'sum_reduce_nb')
+
+    sent = [(10 * me + i, i=0, 7)]
+    offsets = [(i, i=0, 7)]
+    counts = 1
+    call shmemx_alltoallv(SHMEM_TEAM_WORLD, got, 8, got_counts, sent, offsets, counts)
+    call expect(all(got(:n) == [(10 * i + me, i=0, n - 1)]) .and. got_counts(n) == 1, 'alltoallv')
   end subroutine
 end program
