@@ -19,5 +19,22 @@ foreach name, plugin : transports
   )
 endforeach
 
+# An archive, so that a load or a store costs a direct call.
+race_hooks = static_library('isomer-races', race_hook_sources,
+  include_directories: internal_includes,
+  c_args: race_hook_flags,
+  override_options: ['b_sanitize=none', 'b_lto=false', 'optimization=2'],
+  install: true,
+)
+race_wraps = custom_target(input: race_hooks, output: 'isomer-races.wraps',
+  command: [find_program('sh'), '-c', '"$0" "$1" | sed -n "s/.* T __wrap_/-Wl,--wrap=/p"',
+    find_program('nm'), '@INPUT@'],
+  capture: true,
+  install: true,
+  install_dir: get_option('libdir'),
+)
+configure_file(input: race_specs, output: 'isomer-races.specs', copy: true,
+  install_dir: get_option('libdir'))
+
 isomer_dep = declare_dependency(link_with: libisomer, link_args: '-lm', dependencies: headers)
 meson.override_dependency('isomer', isomer_dep)

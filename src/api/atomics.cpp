@@ -15,8 +15,18 @@ namespace {
     const spml::Location location =
         core::symmetric_word(job.segments, reads ? "source" : "dest", dest, atomic.width,
                              reads ? core::Use::read : core::Use::write);
-    notify(&inspect::Observer::transfer,
-           Transfer{Transfer::Kind::atomic, target, dest, nullptr, {atomic.width, 1, 0, 0}});
+    notify([&](Observer& o) {
+        const void* local = completion == spml::Completion::at_quiet ? fetched : nullptr;
+        o.transfer({Transfer::Kind::atomic,
+                    target,
+                    dest,
+                    local,
+                    {atomic.width, 1, 0, 0},
+                    &context,
+                    completion,
+                    atomic.op,
+                    fetched != nullptr});
+    });
     context.route().atomic({target, location}, atomic, fetched, completion);
 }
 

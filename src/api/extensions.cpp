@@ -18,4 +18,14 @@ void heap_usage(Call call, shmemx_heap_usage_t* usage) {
     });
 }
 
+void ignore_races(Call call, const void* start, std::size_t size) {
+    briefly(call, [=](Job& /*job*/) { notify(&Observer::ignore_races, start, size); });
+}
+
+// It is no call to count, so observers do not see it enter.
+void profile_phase(Call call, const char* name) {
+    if (fast.job != nullptr || library == nullptr) return;
+    reporting(call, [&] { notify(&Observer::begin_phase, name); });
+}
+
 }  // namespace isomer::api

@@ -11,6 +11,7 @@
 #include "base/standard_io.hpp"
 #include "base/threads.hpp"
 #include "inspect/check/checker.hpp"
+#include "inspect/races/detector.hpp"
 #include "runtime/endings.hpp"
 
 namespace isomer::api {
@@ -44,6 +45,7 @@ void disown_library() {
     library = nullptr;
     fast.job = nullptr;  // What is left are plain loads and stores, which harm nobody.
     fast.observer = nullptr;
+    inspect::races::disown();
     const pid_t parent = process.pid;
     (new (&process) Process)->pid = parent;
 }
@@ -100,7 +102,7 @@ void close_library() {
     current.job.disconnect();
     bootstrap::disconnect();
     flush_streams();
-    _exit(EXIT_SUCCESS);
+    _exit(inspect::races::exit_status(EXIT_SUCCESS));
 }
 
 [[noreturn]] void end_job() {
@@ -148,6 +150,11 @@ void close_library() {
         close_library();
     });
     bootstrap::disconnect();
+    if (const int status = inspect::races::exit_status(process.exit_status);
+        status != process.exit_status) {
+        flush_streams();
+        _exit(status);
+    }
 }
 
 }  // namespace
@@ -201,7 +208,7 @@ void global_exit(Call call, int status) {
     if (process.exiting_globally.exchange(true)) {
         while (true) pause();
     }
-    process.exit_status = status;
+    process.exit_status = status = inspect::races::exit_status(status);
     reporting(call, [] {
         bootstrap::launcher();
         // The program's exit handlers get their turn, but cannot keep the job alive.

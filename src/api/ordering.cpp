@@ -6,13 +6,19 @@ namespace isomer::api {
 
 void fence_general(Call call, shmem_ctx_t ctx) {
     guarded(call, [&](Job& job) {
-        if (ctx != SHMEM_CTX_INVALID) context_of(job, ctx).route().fence();
+        if (ctx == SHMEM_CTX_INVALID) return;
+        core::Context& context = context_of(job, ctx);
+        notify(&Observer::fence, context);
+        context.route().fence();
     });
 }
 
 void quiet_general(Call call, shmem_ctx_t ctx) {
     guarded(call, [&](Job& job) {
-        if (ctx != SHMEM_CTX_INVALID) context_of(job, ctx).route().quiet();
+        if (ctx == SHMEM_CTX_INVALID) return;
+        core::Context& context = context_of(job, ctx);
+        notify(&Observer::quiet, context, -1);
+        context.route().quiet();
     });
 }
 
@@ -22,6 +28,7 @@ void pe_quiet(Call call, shmem_ctx_t ctx, const int* pes, std::size_t count) {
         core::require_pointer("target_pes", pes);
         core::Context& context = context_of(job, ctx);
         for (const int pe : std::span(pes, count)) {
+            notify(&Observer::quiet, context, context.world_pe(pe));
             context.route().quiet({spml::Scope::one_pe, context.world_pe(pe)});
         }
     });

@@ -15,8 +15,10 @@ void put_general(Call call, shmem_ctx_t ctx, void* dest, const void* source, std
         const spml::Location location =
             core::symmetric(job.segments, "dest", dest, size, Use::write);
         core::require_pointer("source", source);
-        notify(&Observer::transfer,
-               Transfer{Transfer::Kind::put, target, dest, source, {size, 1, 0, 0}});
+        notify(
+            &Observer::transfer,
+            Transfer{
+                Transfer::Kind::put, target, dest, source, {size, 1, 0, 0}, &context, completion});
         context.route().put({target, location}, source, size, completion);
     });
 }
@@ -31,8 +33,10 @@ void get_general(Call call, shmem_ctx_t ctx, void* dest, const void* source, std
         const spml::Location location =
             core::symmetric(job.segments, "source", source, size, Use::read);
         core::require_pointer("dest", dest);
-        notify(&Observer::transfer,
-               Transfer{Transfer::Kind::get, target, source, dest, {size, 1, 0, 0}});
+        notify(
+            &Observer::transfer,
+            Transfer{
+                Transfer::Kind::get, target, source, dest, {size, 1, 0, 0}, &context, completion});
         context.route().get(dest, {target, location}, size, completion);
     });
 }
@@ -47,7 +51,8 @@ void put_strided(Call call, shmem_ctx_t ctx, void* dest, const void* source,
         const spml::Location location = core::symmetric(job.segments, "dest", dest, shape.block,
                                                         shape.count, shape.dest_stride, Use::write);
         core::require_pointer("source", source);
-        notify(&Observer::transfer, Transfer{Transfer::Kind::put, target, dest, source, shape});
+        notify(&Observer::transfer,
+               Transfer{Transfer::Kind::put, target, dest, source, shape, &context});
         context.route().put_strided({target, location}, source, shape);
     });
 }
@@ -63,7 +68,8 @@ void get_strided(Call call, shmem_ctx_t ctx, void* dest, const void* source,
             core::symmetric(job.segments, "source", source, shape.block, shape.count,
                             shape.source_stride, Use::read);
         core::require_pointer("dest", dest);
-        notify(&Observer::transfer, Transfer{Transfer::Kind::get, target, source, dest, shape});
+        notify(&Observer::transfer,
+               Transfer{Transfer::Kind::get, target, source, dest, shape, &context});
         context.route().get_strided(dest, {target, location}, shape);
     });
 }

@@ -36,7 +36,9 @@ void* team_ptr(Call call, shmem_team_t team, const void* dest, int pe) {
         const runtime::Team* found = job.teams.find(team);
         const auto location = job.segments.locate(dest, 1);
         if (found == nullptr || !location || pe < 0 || pe >= found->group.size()) return nullptr;
-        return job.wiring.pointer_to(found->group.at(pe, *location));
+        void* pointer = job.wiring.pointer_to(found->group.at(pe, *location));
+        notify(&Observer::lending);
+        return pointer;
     });
 }
 

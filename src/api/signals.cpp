@@ -34,13 +34,27 @@ namespace {
             notify([&](Observer& o) {
                 o.require_apart({"dest", dest, size}, {"sig_addr", signal.address, update.width});
             });
-            notify(&inspect::Observer::transfer,
-                   Transfer{Transfer::Kind::put, target, dest, source, {size, 1, 0, 0}});
         }
-        notify(
-            &inspect::Observer::transfer,
-            Transfer{
-                Transfer::Kind::atomic, target, signal.address, nullptr, {update.width, 1, 0, 0}});
+        notify([&](Observer& o) {
+            if (size > 0) {
+                o.transfer({.kind = Transfer::Kind::put,
+                            .pe = target,
+                            .symmetric = dest,
+                            .local = source,
+                            .shape = {size, 1, 0, 0},
+                            .context = &context,
+                            .completion = completion,
+                            .signal = signal.address});
+            }
+            o.transfer({.kind = Transfer::Kind::atomic,
+                        .pe = target,
+                        .symmetric = signal.address,
+                        .local = nullptr,
+                        .shape = {update.width, 1, 0, 0},
+                        .context = &context,
+                        .op = update.op,
+                        .signal = signal.address});
+        });
         context.route().put_signal({target, data}, source, size, flag, update, completion);
     });
 }
@@ -67,7 +81,9 @@ std::uint64_t signal_fetch(Call call, const std::uint64_t* address) {
         core::symmetric_word(job.segments, "sig_addr", address, sizeof *address, Use::read);
         notify([&](Observer& o) { o.use_memory({"sig_addr", address, sizeof *address}); });
         if (job.self.paths.transport != nullptr) job.self.paths.transport->poll();
-        return __atomic_load_n(address, __ATOMIC_ACQUIRE);
+        const std::uint64_t value = __atomic_load_n(address, __ATOMIC_ACQUIRE);
+        notify(&Observer::saw, address, sizeof *address);
+        return value;
     });
 }
 

@@ -27,6 +27,12 @@ std::string describe_any(const Conditions& conditions) {
         conditions.describe(std::min(conditions.first_unmet(0), conditions.count - 1)));
 }
 
+void saw(Observer& observer, const Conditions& conditions, std::size_t index) {
+    if (conditions.status != nullptr && conditions.status[index] != 0) return;
+    observer.saw(static_cast<const char*>(conditions.variables) + index * conditions.width,
+                 conditions.width);
+}
+
 }  // namespace
 
 void validate(Job& job, const Conditions& conditions, const std::size_t* indices) {
@@ -42,10 +48,14 @@ bool find_all_met(Call call, Patience patience, const Conditions& conditions) {
     return guarded(call, [&](Job& job) {
         validate(job, conditions);
         std::size_t next = 0;
-        return look_for(
+        const bool met = look_for(
             job, patience, conditions,
             [&] { return (next = conditions.first_unmet(next)) == conditions.count; },
             [&] { return conditions.describe(next); });
+        notify([&](Observer& o) {
+            for (std::size_t i = 0; met && i < conditions.count; ++i) saw(o, conditions, i);
+        });
+        return met;
     });
 }
 
@@ -58,6 +68,7 @@ std::size_t find_any(Call call, Patience patience, const Conditions& conditions)
             job, patience, conditions,
             [&] { return (index = conditions.any_met()) != Conditions::none; },
             [&] { return describe_any(conditions); });
+        if (index != Conditions::none) notify([&](Observer& o) { saw(o, conditions, index); });
         return index;
     });
 }
@@ -72,6 +83,9 @@ std::size_t find_some(Call call, Patience patience, const Conditions& conditions
         look_for(
             job, patience, conditions, [&] { return (found = conditions.all_met(indices)) > 0; },
             [&] { return describe_any(conditions); });
+        notify([&](Observer& o) {
+            for (std::size_t i = 0; i < found; ++i) saw(o, conditions, indices[i]);
+        });
         return found;
     });
 }

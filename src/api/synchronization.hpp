@@ -42,6 +42,7 @@ template <class T>
             [&] {
                 return core::Awaited{one.describe(0), {}, variable};
             });
+        notify(&Observer::saw, variable, sizeof found);
         return found;
     });
 }

@@ -97,11 +97,14 @@ constexpr std::array table = {
             "End the job when a PE reached through the network has not answered for this long.",
             duration<&Settings::link_timeout>},
     Setting{"SHMEM_CHECK", "", "on or off", "off",
-            "Stop at the first misuse of the API, or at a deadlock, and explain it.",
+            "Stop at a misuse of the API that can be recognised, or at a deadlock, and explain it.",
             on_or_off<&Settings::check>},
     Setting{"SHMEM_CHECK_TIMEOUT", "", time_or_off, "off",
             "With SHMEM_CHECK, end the job this long after it starts and say where each PE is.",
             duration<&Settings::check_timeout>},
+    Setting{"SHMEM_RACES", "", "on or off", "off",
+            "Report conflicting accesses that OpenSHMEM leaves unordered, with both source lines.",
+            on_or_off<&Settings::races>},
     Setting{"SHMEM_SHAKE", "", "on, off or a whole number to use as the seed", "off",
             "Delay and reorder operations as far as OpenSHMEM allows, to expose a missing fence or "
             "quiet.",
@@ -143,6 +146,11 @@ Settings read_settings(const Environment& environment) {
         if (!setting.parse(value, settings)) {
             fail("{}={} is not valid: use {}", name, quote(value), setting.valid);
         }
+    }
+    if (settings.races && settings.shake.enabled) {
+        fail(
+            "SHMEM_RACES (--races) and SHMEM_SHAKE (--shake) cannot be combined: races are found "
+            "without shaking, so leave that out");
     }
     return settings;
 }

@@ -1,4 +1,5 @@
 subdir('profile')
+subdir('races')
 
 inspect = declare_dependency(
   link_with: static_library('inspect',
@@ -6,6 +7,7 @@ inspect = declare_dependency(
     'check/stalls.cpp', 'check/threads.cpp', 'check/whereabouts.cpp',
     'observer.cpp',
     'source_location.cpp',
+    link_whole: races,
     dependencies: [runtime, libdw, profile],
     kwargs: library_part,
   ),

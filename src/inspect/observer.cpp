@@ -2,12 +2,14 @@
 
 #include "inspect/check/checker.hpp"
 #include "inspect/profile/profiler.hpp"
+#include "inspect/races/detector.hpp"
 
 namespace isomer::inspect {
 
 Observers make_observers(runtime::Job& job) {
     Observers observers;
     if (job.settings.check) observers.push_back(make_checker(job));
+    if (job.settings.races) observers.push_back(races::make_detector(job));
     if (!job.settings.profile.empty()) observers.push_back(profile::make_profiler(job));
     return observers;
 }

@@ -124,6 +124,12 @@ public:
     virtual void locked(const long* /*lock*/) {}
     virtual void unlocking(const long* /*lock*/) {}
 
+    // shmem_ptr has given out an address.
+    virtual void lending() {}
+    virtual void ignore_races(const void* /*start*/, std::size_t /*size*/) {}
+    // `name` is null for none.
+    virtual void begin_phase(const char* /*name*/) {}
+
     // An error is about to end the job. May add to its message.
     virtual void explain(const std::exception& /*error*/, std::string& /*message*/) {}
     // The argument of shmem_pcontrol.

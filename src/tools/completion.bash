@@ -19,8 +19,8 @@ _isomer_oshrun() {
     local valued='-n -np --np -N --npernode --ppn --perhost --ntasks-per-node -x --wdir --wd
         --bind-to --map-by --stdin --output-filename --timeout --profile --gdb -H --host --hosts
         --hostfile --machinefile --rankfile --rf --launcher --launcher-arg --mca --gmca --omca'
-    local flags='--report-bindings --tag-output --check --shake --dry-run --oversubscribe
-        --allow-run-as-root -h --help -V --version'
+    local flags='--report-bindings --tag-output --check --races --shake --dry-run
+        --oversubscribe --allow-run-as-root -h --help -V --version'
 
     # From the program on, the words are the program's. Bash splits words at = and :.
     for ((i = 1; i < COMP_CWORD; i++)); do
@@ -62,7 +62,8 @@ _isomer_oshrun() {
 _isomer_oshcc() {
     local cur prev
     _init_completion -n : || return
-    _isomer_offer -W '-show --showme --showme:{compile,link,command,incdirs,libdirs,libs,version}'
+    _isomer_offer -W '--races -show --showme
+        --showme:{compile,link,command,incdirs,libdirs,libs,version}'
     [[ $cur == -* ]] || COMPREPLY=()
     __ltrim_colon_completions "$cur"
 }
@@ -74,5 +75,5 @@ _isomer_oshinfo() {
 }
 
 complete -F _isomer_oshrun oshrun oshrun.isomer
-complete -F _isomer_oshcc -o default oshcc oshc++ oshcc.isomer oshc++.isomer
+complete -F _isomer_oshcc -o default oshcc oshc++ oshfort oshcc.isomer oshc++.isomer
 complete -F _isomer_oshinfo oshinfo

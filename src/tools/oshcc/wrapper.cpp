@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "tools/common/layout.hpp"
 #include "tools/oshcc/linking.hpp"
+#include "tools/oshcc/races.hpp"
 
 namespace isomer::oshcc {
 namespace {
@@ -116,7 +117,12 @@ int wrap_compiler(const Language& language, int argc, char** argv) try {
 
     Words command = compiler;
     append(command, compile_flags(layout, language));
+    const std::optional<RaceFlags> races = take_race_request(arguments, compiler, layout, language);
+    if (races) append(command, races->before);
     append(command, arguments);
+    if (races) append(command, races->after);
+    if (races && (will_link(arguments) || (topic && arguments.empty())))
+        append(command, races->link);
     if (will_link(arguments)) refuse_static_link(arguments);
     if (will_link(arguments) || (topic && arguments.empty()))
         append(command, link_flags(layout, compiler));

@@ -47,6 +47,7 @@ JobEnvironment prepare_environment(const Options& options) {
     for (const auto& [name, value] : options.mca) job.assigned["OMPI_MCA_" + name] = value;
     if (options.debugged) job.assigned["SHMEM_LINK_TIMEOUT"] = "off";
     if (options.check) job.assigned["SHMEM_CHECK"] = "on";
+    if (options.races) job.assigned["SHMEM_RACES"] = "on";
     if (options.shake) job.assigned["SHMEM_SHAKE"] = *options.shake;
     if (options.profile) job.assigned["SHMEM_PROFILE"] = *options.profile;
 

@@ -44,6 +44,8 @@ void declare(CLI::App& app, Options& options) {
     valued("--timeout", "TIME", "End the job after 30, 500ms, 2m..., with status 124",
            with(set_timeout));
     app.add_flag("--check", options.check, "Explain misuse of the API and deadlocks");
+    app.add_flag("--races", options.races,
+                 "Report races; build with oshcc --races to see them all");
     app.add_flag("--shake{on}")
         ->description("Expose a missing fence or quiet; --shake=SEED repeats a run")
         ->take_last()

@@ -48,6 +48,7 @@ struct Options {
 
     std::optional<std::chrono::milliseconds> timeout;
     bool check = false;
+    bool races = false;
     std::optional<std::string> shake;
     std::optional<std::string> profile;
     std::optional<int> debugged;

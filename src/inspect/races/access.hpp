@@ -1,0 +1,92 @@
+// What the program does to memory, and which two such things the specification keeps apart.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace isomer::inspect::races {
+
+enum class Kind : std::uint8_t {
+    load,
+    store,
+    flag_store,  // A volatile or atomic one.
+    read,
+    write,
+    atomic_read,
+    atomic_write,
+    watch,  // By a wait or a test.
+    collective_read,
+    collective_write,
+    psync,
+    message,  // The arrival of an active message, which touches nothing.
+};
+
+// Atomics are exclusive only within one of these, and one atomicity domain.
+enum class Datatype : std::uint8_t {
+    any,
+    int_,
+    uint,
+    long_,
+    ulong,
+    longlong,
+    ulonglong,
+    float_,
+    double_,
+    signal_set,
+    signal_add,
+};
+
+// A place in the program and what it does, in a form that means the same on every PE.
+struct Site {
+    std::uint32_t offset;  // Of the return address in its file.
+    std::int32_t routine;  // See `routine_of`.
+    std::uint16_t file;    // A hash of its name.
+    Kind kind;
+    Datatype type : 4;
+    std::uint8_t domain : 4;  // For a pSync, nonzero if only a barrier or sync uses it.
+
+    auto operator<=>(const Site&) const = default;
+};
+
+// `count` blocks, `stride` bytes apart.
+struct Extent {
+    std::uintptr_t start;
+    std::size_t block;
+    std::size_t count = 1;
+    std::ptrdiff_t stride = 0;
+};
+
+constexpr bool is_by_cpu(Kind kind) { return kind <= Kind::flag_store; }
+constexpr bool is_atomic(Kind kind) {
+    return kind == Kind::atomic_read || kind == Kind::atomic_write;
+}
+constexpr bool is_collective(Kind kind) {
+    return kind == Kind::collective_read || kind == Kind::collective_write;
+}
+constexpr bool writes(Kind kind) {
+    return kind != Kind::load && kind != Kind::read && kind != Kind::atomic_read &&
+           kind != Kind::watch && kind != Kind::collective_read;
+}
+constexpr bool is_signal(Datatype type) { return type >= Datatype::signal_set; }
+// Whether a fence orders it. It does not order gets.
+constexpr bool obeys_fences(Kind kind) { return kind == Kind::write || is_atomic(kind); }
+
+// Whether the two need an order, if they touch the same byte.
+constexpr bool conflict(const Site& one, const Site& other, bool same_pe) {
+    if (!writes(one.kind) && !writes(other.kind)) return false;
+    if (other.kind == Kind::watch) return conflict(other, one, same_pe);
+    // The specification has waits look at atomics, and programs have always had them look at puts.
+    if (one.kind == Kind::watch) {
+        return other.kind == Kind::atomic_write && one.type != Datatype::any &&
+               !is_signal(other.type) && one.type != other.type;
+    }
+    if (is_atomic(one.kind) && is_atomic(other.kind))
+        return one.type != other.type || one.domain != other.domain;
+    // Races among one PE's threads that do not involve the library are ThreadSanitizer's business.
+    if (same_pe && is_by_cpu(one.kind) && is_by_cpu(other.kind)) return false;
+    if (one.kind != other.kind) return true;
+    if (one.kind == Kind::psync) return one.domain == 0 || one.domain != other.domain;
+    return one.kind != Kind::flag_store && one.kind != Kind::message;
+}
+
+}  // namespace isomer::inspect::races

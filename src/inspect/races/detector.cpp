@@ -1,0 +1,304 @@
+#include "inspect/races/detector.hpp"
+
+#include <fmt/format.h>
+
+#include "base/standard_io.hpp"
+#include "inspect/races/meeting.hpp"
+#include "inspect/races/turn.hpp"
+#include "runtime/watcher.hpp"
+
+namespace isomer::inspect::races {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int status_after_races = 66;
+constexpr std::uint64_t handlers_key = 1;
+
+std::atomic<bool> has_found_races = false;
+
+std::uintptr_t address_of(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
+
+std::uint8_t domain_of(const runtime::Job& job, const core::Context& context) {
+    const runtime::Team* team = job.teams.find(context.team());
+    if (team->root == SHMEM_TEAM_WORLD) return 0;
+    return team->root == SHMEM_TEAM_SHARED ? 1 : 2;
+}
+
+class Detector final : public Observer {
+public:
+    explicit Detector(runtime::Job& job) : job_(job), tracker_(job) {
+        tracker_.supposes_polling = !is_instrumented;
+        ++trackers_made;
+        tracker = &tracker_;
+        take_turn([](const Turn& /*turn*/) {});  // This thread has the first lane.
+        watcher_.emplace(2ms, [] {
+            while (receive_some()) continue;
+        });
+    }
+    ~Detector() override { stop(); }
+
+    void transfer(const Transfer& transfer) override {
+        take_turn([&](const Turn& turn) {
+            tracker_.suppose_polling(turn.lane(), false);
+            Queue& queue = tracker_.queue_of(transfer.context);
+            queue.team = transfer.context->team();
+            if (transfer.local != nullptr) use_buffer(turn.lane(), transfer, queue);
+            reach_target(turn, transfer, queue);
+            tracker_.suppose_polling(turn.lane(), true);
+        });
+    }
+
+    void leave(const core::Call& /*call*/) override {
+        if (!has_fetched) return;
+        has_fetched = false;
+        take_turn([&](const Turn& turn) {
+            for (const Word& word : turn.thread.fetched)
+                tracker_.observe(turn.lane(), word.pe, word.location, word.size);
+            turn.thread.fetched.clear();
+        });
+    }
+
+    void fence(const core::Context& context) override {
+        take_turn(
+            [&](const Turn& turn) { tracker_.fence(turn.lane(), tracker_.queue_of(&context)); });
+    }
+    void quiet(const core::Context& context, int pe) override {
+        take_turn([&](const Turn& turn) { finish_queue(turn, tracker_.queue_of(&context), pe); });
+    }
+    void destroyed(const void* handle) override {
+        take_turn([&](const Turn& turn) {
+            for (auto& [context, queue] : tracker_.queues()) {
+                if (context == handle || queue.team == handle) finish_queue(turn, queue, -1);
+            }
+        });
+    }
+
+    // The wait may never end, and a race before it may be why.
+    void watch(const core::Conditions& /*conditions*/, const std::size_t* /*indices*/) override {
+        take_turn([](const Turn& /*turn*/) {});
+    }
+    void saw(const void* variable, std::size_t size) override {
+        take_turn([&](const Turn& turn) {
+            tracker_.post.receive_all();
+            const Extent word = {address_of(variable), size};
+            tracker_.touch(turn.lane(), site(Kind::watch), word);
+            tracker_.observe(turn.lane(), word);
+        });
+    }
+    void lending() override {
+        take_turn([&](const Turn& /*turn*/) { ++tracker_.map_version; });
+    }
+
+    void locked(const long* lock) override {
+        take_turn([&](const Turn& turn) {
+            tracker_.collect(turn.lane(), home_of(lock), location_of(lock));
+        });
+    }
+    void unlocking(const long* lock) override {
+        take_turn([&](const Turn& turn) {
+            tracker_.suppose_polling(turn.lane(), false);
+            finish_queue(turn, default_queue(), -1);
+            tracker_.leave(turn.lane(), home_of(lock), location_of(lock));
+            tracker_.close_epoch(turn.lane(), core::current_call);
+        });
+    }
+
+    void use_psync(const long* psync) override {
+        take_turn([&](const Turn& turn) { turn.thread.psync = psync; });
+    }
+    void collective(const Collective& call) override { attend(call); }
+    void use_memory(const Area& area) override {
+        if (std::string_view(area.name) == "dest") fill(area);
+    }
+    void started(const Collective& call, const void* request) override { start(call, request); }
+    void completed(const void* request) override { complete(request); }
+
+    // A message is a signal to its sender's mailbox, and a long one's payload is that signal's
+    // data.
+    void sending(const Message& message) override {
+        take_turn([&](const Turn& turn) {
+            Lane& lane = turn.lane();
+            tracker_.suppose_polling(lane, false);
+            if (message.size > 0)
+                tracker_.touch(lane, site(Kind::read), {address_of(message.source), message.size});
+            Note note = {lane.unpublished(),
+                         Note::What::pending,
+                         site(Kind::message),
+                         mailbox_of(job_.self.my_pe),
+                         tracker_.queue_of(this).channel,
+                         1};
+            if (message.dest != nullptr && message.size > 0) {
+                Note payload = note;
+                payload.site.kind = Kind::write;
+                payload.extent = {location_of(message.dest), message.size};
+                tracker_.issue(lane, message.pe, payload);
+            }
+            tracker_.issue(lane, message.pe, note);
+            tracker_.post.log(lane.strand, {note.moment.epoch, note.site, 0, -1});
+            lane.is_published = true;
+        });
+    }
+    void handling(int pe) override {
+        take_turn([&](const Turn& turn) {
+            tracker_.observe(turn.lane(), mailbox_of(pe));
+            turn.lane().learn(tracker_.strands.clock_at(handlers_key));
+        });
+    }
+    void handled() override {
+        take_turn([&](const Turn& turn) {
+            if (tracker_.is_threaded()) tracker_.strands.release(turn.lane(), handlers_key);
+        });
+    }
+
+    void allocated(const void* block, std::size_t size) override {
+        take_turn([&](const Turn& /*turn*/) {
+            tracker_.reporter.objects.add(block, sizes_[block] = size);
+        });
+    }
+    void released(const void* block) override {
+        take_turn([&](const Turn& /*turn*/) {
+            const check::Span span = {address_of(block), sizes_.extract(block).mapped()};
+            tracker_.ledger.forget(span.start, span.size);
+            tracker_.reporter.stop_ignoring(span);
+        });
+    }
+    void ignore_races(const void* start, std::size_t size) override {
+        take_turn([&](const Turn& /*turn*/) {
+            tracker_.reporter.ignore({address_of(start), size});
+        });
+    }
+
+    void finish() override {
+        take_turn([](const Turn& /*turn*/) {});
+        job_.world().sync();
+        take_turn([&](const Turn& /*turn*/) { tracker_.post.receive_all(); });
+        stop();
+        job_.world().sync();
+        const std::uint64_t count = job_.self.my_pe == 0 ? tracker_.post.claims() : 0;
+        if (count == 0) return;
+        has_found_races = true;
+        say(fmt::format(
+            "isomer: found {} race{}{}", count, count == 1 ? "" : "s",
+            is_instrumented ? "" : "; build with oshcc --races to check loads and stores too"));
+    }
+
+private:
+    [[gnu::tls_model("initial-exec")]] static inline thread_local bool has_fetched = false;
+
+    // So that senders find room while the program computes, and a report comes promptly.
+    static bool receive_some() {
+        const Exclusion exclusion;
+        return exclusion.tracker != nullptr && exclusion.tracker->post.receive_some();
+    }
+
+    void stop() {
+        watcher_.reset();
+        const Exclusion exclusion;
+        tracker = nullptr;
+    }
+
+    Site site(Kind kind) { return tracker_.sites.of(core::current_call, kind); }
+    std::uint64_t location_of(const void* symmetric) const {
+        return job_.segments.locate(symmetric, 1).value_or(spml::Location()).bits();
+    }
+    int home_of(const long* lock) const {
+        return static_cast<int>(location_of(lock) / sizeof *lock % job_.self.n_pes);
+    }
+    Queue& default_queue() { return tracker_.queue_of(&job_.contexts.default_context()); }
+
+    // What was fetched without blocking is read as the call returns.
+    void finish_queue(const Turn& turn, Queue& queue, int only_pe) {
+        tracker_.quiet(turn.lane(), queue, only_pe);
+        std::erase_if(queue.fetches, [&](const auto& word) {
+            if (only_pe >= 0 && word.first != only_pe) return false;
+            turn.thread.fetched.push_back({word.first, word.second, sizeof(std::uint32_t)});
+            return has_fetched = true;
+        });
+    }
+
+    void use_buffer(Lane& lane, const Transfer& transfer, Queue& queue) {
+        const bool puts = transfer.kind == Transfer::Kind::put;
+        const spml::Strided& shape = transfer.shape;
+        const Extent buffer = {address_of(transfer.local), shape.block, shape.count,
+                               puts ? shape.source_stride : shape.dest_stride};
+        const Site its_site = site(puts ? Kind::read : Kind::write);
+        if (transfer.completion == spml::Completion::on_return)
+            return tracker_.touch(lane, its_site, buffer);
+        tracker_.lend(lane, its_site, buffer, queue, transfer.pe);
+    }
+
+    Site target_site(const Transfer& transfer) {
+        if (transfer.kind != Transfer::Kind::atomic)
+            return site(transfer.kind == Transfer::Kind::put ? Kind::write : Kind::read);
+        Site atomic =
+            site(transfer.op == spml::AtomicOp::fetch ? Kind::atomic_read : Kind::atomic_write);
+        if (transfer.signal != nullptr)
+            atomic.type =
+                transfer.op == spml::AtomicOp::set ? Datatype::signal_set : Datatype::signal_add;
+        if (!is_signal(atomic.type)) atomic.domain = domain_of(job_, *transfer.context) & 3;
+        return atomic;
+    }
+
+    void reach_target(const Turn& turn, const Transfer& transfer, Queue& queue) {
+        Lane& lane = turn.lane();
+        const bool gets = transfer.kind == Transfer::Kind::get;
+        const bool completes =
+            (gets || transfer.fetches) && transfer.completion == spml::Completion::on_return;
+        // Each put-with-signal has an epoch of its own, as its signal vouches for no later one.
+        const bool starts_signal =
+            transfer.signal != nullptr && transfer.kind == Transfer::Kind::put;
+        const spml::Strided& shape = transfer.shape;
+        const Note note = {completes || starts_signal ? lane.unpublished() : lane.now(),
+                           completes ? Note::What::completed : Note::What::pending,
+                           target_site(transfer),
+                           {location_of(transfer.symmetric), shape.block, shape.count,
+                            gets ? shape.source_stride : shape.dest_stride},
+                           gets && completes ? 0 : queue.channel,
+                           transfer.signal != nullptr ? location_of(transfer.signal) + 1 : 0};
+        if (!completes) queue.incomplete[transfer.pe] = queue.unfenced[transfer.pe] = true;
+        tracker_.issue(lane, transfer.pe, note);
+
+        if (writes(note.site.kind)) {
+            tracker_.post.log(lane.strand,
+                              {note.moment.epoch, note.site, queue.channel, transfer.pe});
+            if (is_atomic(note.site.kind)) tracker_.leave(lane, transfer.pe, note.extent.start);
+            lane.is_published = true;
+        }
+        if (transfer.fetches && completes) {
+            turn.thread.fetched.push_back({transfer.pe, note.extent.start, shape.block});
+            has_fetched = true;
+        } else if (transfer.fetches) {
+            queue.fetches.emplace(transfer.pe, note.extent.start);
+        }
+    }
+
+    runtime::Job& job_;
+    Tracker tracker_;
+    std::map<const void*, std::size_t> sizes_;  // Of the live blocks.
+    std::optional<runtime::Watcher> watcher_;
+};
+
+}  // namespace
+
+std::unique_ptr<Observer> make_detector(runtime::Job& job) {
+    return std::make_unique<Detector>(job);
+}
+
+int exit_status(int status) {
+    if (status != 0) return status;
+    // The job is being ended early, so the other PEs get a moment to read their notes.
+    take_turn([](const Turn& turn) {
+        turn.tracker.post.receive_all();
+        std::this_thread::sleep_for(100ms);
+        has_found_races = has_found_races || turn.tracker.post.claims() > 0;
+    });
+    return has_found_races ? status_after_races : 0;
+}
+
+void disown() {
+    tracker = nullptr;
+    has_found_races = false;
+}
+
+}  // namespace isomer::inspect::races

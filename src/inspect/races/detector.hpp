@@ -1,0 +1,16 @@
+// SHMEM_RACES: reports the accesses that conflict and that the specification leaves unordered.
+// docs/races.md describes the method and its limits.
+#pragma once
+
+#include "inspect/observer.hpp"
+
+namespace isomer::inspect::races {
+
+std::unique_ptr<Observer> make_detector(runtime::Job& job);
+
+// What this process should exit with, if the program asks for `status`.
+int exit_status(int status);
+// For a child of fork, which is no PE.
+void disown();
+
+}  // namespace isomer::inspect::races

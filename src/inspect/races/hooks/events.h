@@ -1,0 +1,53 @@
+// What the hooks that `oshcc --races` links into a program tell the library.
+#pragma once
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// Programs keep these numbers: add only at the end.
+enum isomer_race_event {
+    ISOMER_INSTRUMENTED,
+    // These take an address and a size.
+    ISOMER_LOAD,
+    ISOMER_STORE,
+    ISOMER_LOAD_RANGE,
+    ISOMER_STORE_RANGE,
+    ISOMER_FLAG_LOAD,  // Volatile or atomic, and about to happen, like the next.
+    ISOMER_FLAG_STORE,
+    ISOMER_NEW_MEMORY,
+    // These take a key. Whoever acquires it comes after all that have released it.
+    ISOMER_RELEASE,
+    ISOMER_ACQUIRE,
+    ISOMER_SPAWN,   // A release for a new strand to begin from.
+    ISOMER_BEGIN,   // This thread runs a new strand, which acquires the key,
+    ISOMER_END,     // and goes back to the one before.
+    ISOMER_ENLIST,  // Begins a strand if this thread has none, and otherwise acquires.
+};
+
+// The consecutive bytes that one instruction has touched since its thread last told the library.
+struct isomer_run {
+    uintptr_t pc;
+    uintptr_t start;
+    uintptr_t end;
+    uint8_t grows;  // If not, this is memory that does not matter.
+    uint8_t stores;
+};
+enum { ISOMER_RUNS = 512 };
+
+#pragma GCC visibility push(default)
+// Null until the thread's first event.
+extern __thread struct isomer_run* isomer_races_runs __attribute__((tls_model("initial-exec")));
+void isomer_races_event(enum isomer_race_event event, uintptr_t subject, uintptr_t size,
+                        uintptr_t pc);
+#pragma GCC visibility pop
+
+static inline struct isomer_run* isomer_run_at(struct isomer_run* runs, uintptr_t pc) {
+    return &runs[pc / 4 % ISOMER_RUNS];
+}
+
+#ifdef __cplusplus
+}
+#endif

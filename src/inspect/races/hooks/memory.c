@@ -1,0 +1,80 @@
+// The C library's routines that copy, compare and allocate, which the compiler does not see into.
+#include <malloc.h>
+#include <string.h>
+
+#include "inspect/races/hooks/hooks.h"
+
+static void reads(const void* start, size_t size, uintptr_t pc) {
+    if (size > 0) isomer_races_event(ISOMER_LOAD_RANGE, (uintptr_t)start, size, pc);
+}
+
+static void writes(void* start, size_t size, uintptr_t pc) {
+    if (size > 0) isomer_races_event(ISOMER_STORE_RANGE, (uintptr_t)start, size, pc);
+}
+
+static void copies(void* dest, const void* source, size_t size, uintptr_t pc) {
+    reads(source, size, pc);
+    writes(dest, size, pc);
+}
+
+WRAP(void*, memcpy, void* dest, const void* source, size_t size) {
+    copies(dest, source, size, CALLER);
+    return __real_memcpy(dest, source, size);
+}
+
+WRAP(void*, memmove, void* dest, const void* source, size_t size) {
+    copies(dest, source, size, CALLER);
+    return __real_memmove(dest, source, size);
+}
+
+WRAP(void*, memset, void* dest, int value, size_t size) {
+    writes(dest, size, CALLER);
+    return __real_memset(dest, value, size);
+}
+
+// Clang calls these instead, from version 16.
+__typeof__(__wrap_memcpy) __tsan_memcpy __attribute__((alias("__wrap_memcpy")));
+__typeof__(__wrap_memmove) __tsan_memmove __attribute__((alias("__wrap_memmove")));
+__typeof__(__wrap_memset) __tsan_memset __attribute__((alias("__wrap_memset")));
+
+WRAP(int, memcmp, const void* one, const void* other, size_t size) {
+    reads(one, size, CALLER);
+    reads(other, size, CALLER);
+    return __real_memcmp(one, other, size);
+}
+
+WRAP(char*, strcpy, char* dest, const char* source) {
+    copies(dest, source, strlen(source) + 1, CALLER);
+    return __real_strcpy(dest, source);
+}
+
+WRAP(char*, strncpy, char* dest, const char* source, size_t size) {
+    reads(source, strnlen(source, size), CALLER);
+    writes(dest, size, CALLER);
+    return __real_strncpy(dest, source, size);
+}
+
+WRAP(void*, malloc, size_t size) { return renew(__real_malloc(size), size); }
+WRAP(void*, calloc, size_t count, size_t size) {
+    return renew(__real_calloc(count, size), count * size);
+}
+WRAP(void*, aligned_alloc, size_t alignment, size_t size) {
+    return renew(__real_aligned_alloc(alignment, size), size);
+}
+
+WRAP(int, posix_memalign, void** block, size_t alignment, size_t size) {
+    const int error = __real_posix_memalign(block, alignment, size);
+    if (error == 0) renew(*block, size);
+    return error;
+}
+
+WRAP(void*, realloc, void* block, size_t size) {
+    writes(block, malloc_usable_size(block), CALLER);
+    return renew(__real_realloc(block, size), size);
+}
+
+WRAP(void, free, void* block) {
+    const size_t size = malloc_usable_size(block);
+    writes(block, size, CALLER);
+    __real_free(renew(block, size));
+}

@@ -1,0 +1,7 @@
+# What `oshcc --races` adds to a program. It finds these files beside the library.
+race_hook_sources = files(
+  'accesses.c', 'libgomp.c', 'libomp.c', 'libomp_exclusion.c', 'libstdcxx.c', 'memory.c',
+  'openmp_locks.c', 'pthreads.c',
+)
+race_hook_flags = ['-Wno-unused-parameter', '-fexceptions', '-fno-builtin']
+race_specs = files('gcc.specs')

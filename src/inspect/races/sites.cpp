@@ -1,0 +1,113 @@
+#include "inspect/races/sites.hpp"
+
+#include <link.h>
+
+#include <string_view>
+
+#include "base/function_ref.hpp"
+
+namespace isomer::inspect::races {
+namespace {
+
+// Routines' names are constants of this library, which every PE has, so distances from this serve.
+const char* const landmark = "";
+
+std::uint16_t hash_of(const dl_phdr_info& file) {
+    const std::string_view path = file.dlpi_name;
+    return static_cast<std::uint16_t>(
+        std::hash<std::string_view>()(path.substr(path.rfind('/') + 1)));
+}
+
+bool holds(const dl_phdr_info& file, std::uintptr_t address) {
+    return std::any_of(file.dlpi_phdr, file.dlpi_phdr + file.dlpi_phnum, [&](const auto& part) {
+        return part.p_type == PT_LOAD && address - file.dlpi_addr - part.p_vaddr < part.p_memsz;
+    });
+}
+
+void for_each_file(FunctionRef<void(const dl_phdr_info&)> visit) {
+    dl_iterate_phdr(
+        [](dl_phdr_info* file, std::size_t /*size*/, void* argument) {
+            (*static_cast<decltype(visit)*>(argument))(*file);
+            return 0;
+        },
+        &visit);
+}
+
+// A typedef is the type that it stands for.
+Datatype datatype_in(std::string_view routine) {
+    using enum Datatype;
+    static constexpr std::array<std::pair<std::string_view, Datatype>, 16> words = {{
+        {"_int_", int_},
+        {"_int32_", int_},
+        {"_uint_", uint},
+        {"_uint32_", uint},
+        {"_long_", long_},
+        {"_int64_", long_},
+        {"_ptrdiff_", long_},
+        {"_ulong_", ulong},
+        {"_uint64_", ulong},
+        {"_size_", ulong},
+        {"_longlong_", longlong},
+        {"_ulonglong_", ulonglong},
+        {"_float_", float_},
+        {"_double_", double_},
+        {"_signal_set", signal_set},
+        {"_signal_add", signal_add},
+    }};
+    for (const auto& [word, type] : words) {
+        if (routine.find(word) != std::string_view::npos) return type;
+    }
+    return routine == "shmem_swap" ? long_ : any;
+}
+
+}  // namespace
+
+Site Sites::find(const core::Call& call) {
+    Site site = {};
+    if (call.routine != nullptr) {
+        site.routine = static_cast<std::int32_t>(reinterpret_cast<std::uintptr_t>(call.routine) -
+                                                 reinterpret_cast<std::uintptr_t>(landmark));
+        site.type = datatype_in(call.routine);
+    }
+    const auto address = reinterpret_cast<std::uintptr_t>(call.caller);
+    for_each_file([&](const dl_phdr_info& file) {
+        if (!holds(file, address)) return;
+        site.file = hash_of(file);
+        site.offset = static_cast<std::uint32_t>(address - file.dlpi_addr);
+    });
+    return site;
+}
+
+const char* routine_of(const Site& site) {
+    if (site.routine == 0) return nullptr;
+    return reinterpret_cast<const char*>(reinterpret_cast<std::uintptr_t>(landmark) + site.routine);
+}
+
+SourceLocation locate(const Site& site) {
+    std::uintptr_t address = 0;
+    for_each_file([&](const dl_phdr_info& file) {
+        if (hash_of(file) == site.file && holds(file, file.dlpi_addr + site.offset))
+            address = file.dlpi_addr + site.offset;
+    });
+    if (address != 0) return locate_call(reinterpret_cast<const void*>(address));
+    SourceLocation elsewhere;
+    elsewhere.offset = site.offset - 1;
+    return elsewhere;
+}
+
+const char* name_of(Datatype type) {
+    static constexpr std::array names = {"untyped",
+                                         "int",
+                                         "unsigned int",
+                                         "long",
+                                         "unsigned long",
+                                         "long long",
+                                         "unsigned long long",
+                                         "float",
+                                         "double",
+                                         "SHMEM_SIGNAL_SET",
+                                         "SHMEM_SIGNAL_ADD"};
+    return names.at(static_cast<std::size_t>(type));
+}
+
+}  // namespace isomer::inspect::races

@@ -1,0 +1,95 @@
+// A thread's turn with the tracker, and what it keeps between turns.
+#pragma once
+
+#include <atomic>
+
+#include "base/spin_lock.hpp"
+#include "inspect/races/hooks/events.h"
+#include "inspect/races/tracker.hpp"
+
+namespace isomer::inspect::races {
+
+// These outlive the job, because the program's threads may.
+inline std::atomic<Tracker*> tracker = nullptr;
+inline std::atomic<std::uint64_t> trackers_made = 0;
+inline std::atomic<bool> is_instrumented = false;
+
+// Any PE's copy of some memory.
+struct Word {
+    int pe;
+    std::uint64_t location;
+    std::size_t size;
+};
+
+struct ThreadState {
+    std::uint64_t tracker_number = 0;
+    std::vector<Lane*> lanes;  // The last is running, and the others are suspended.
+    std::array<isomer_run, ISOMER_RUNS> runs{};
+    std::vector<isomer_run*> growing;
+    std::vector<isomer_run*> ignoring;  // Good for this version of the map:
+    std::uint64_t map_version = 0;
+    // What it has read since its last turn, of the words that others may have written to tell it
+    // so.
+    Extent polled = {};
+    std::vector<Word> fetched;
+    const long* psync = nullptr;        // Of the collective that it is entering.
+    std::optional<Clock> dest_follows;  // For the same, while its dest is yet to be measured.
+};
+
+// Keeps the other threads out of the tracker. `tracker` is null if there is none, or if this thread
+// is in it already, and has come here through a signal handler or the program's operator new.
+class Exclusion {
+public:
+    Exclusion();
+    Exclusion(const Exclusion&) = delete;
+    Exclusion& operator=(const Exclusion&) = delete;
+    ~Exclusion();
+
+    Tracker* tracker = nullptr;
+
+private:
+    bool locked_ = false;
+};
+
+class Turn {
+public:
+    explicit Turn(Tracker& its_tracker);
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+    ~Turn();
+
+    Lane& lane() const { return *thread.lanes.back(); }
+    // Enters all that the thread has done by itself. It must precede any change of its clock.
+    void catch_up();
+    void on_event(isomer_race_event event, std::uintptr_t subject, std::size_t size,
+                  std::uintptr_t pc);
+
+    Tracker& tracker;
+    ThreadState& thread;
+
+private:
+    struct Region {
+        check::Span span;
+        bool matters;
+        std::optional<Word> symmetric;
+    };
+
+    Region region_of(std::uintptr_t address) const;
+    void access(Kind kind, std::uintptr_t start, std::size_t size, std::uintptr_t pc);
+    void begin_run(bool stores, std::uintptr_t start, std::size_t size, std::uintptr_t pc);
+    void end_run(isomer_run& run);
+    void use_flag(bool stores, std::uintptr_t start, std::size_t size, std::uintptr_t pc);
+    void acquire_what_was_read();
+};
+
+// Runs `body(turn)` once the thread has caught up, unless there is no tracker to be had.
+template <class Body>
+void take_turn(Body body) {
+    const Exclusion exclusion;
+    if (exclusion.tracker == nullptr) return;
+    Turn turn(*exclusion.tracker);
+    turn.catch_up();
+    body(turn);
+}
+
+}  // namespace isomer::inspect::races

@@ -1,0 +1,115 @@
+"""Every racy program is reported by its two lines, once, and no repaired one is reported."""
+
+import collections
+import os
+import pathlib
+import re
+import shutil
+import unittest
+
+import jobs
+
+PROGRAMS = pathlib.Path(__file__).resolve().with_name("programs")
+TESTBED = PROGRAMS.parent.with_name("hosts") / "testbed"
+ON_HOSTS = "ON_HOSTS" in os.environ
+WAYS = ({},) if ON_HOSTS else jobs.BOTH_WAYS
+REPORT = re.compile(r"^isomer: race on (.*)\n  (.*\.c:(\d+).*)\n  (.*\.c:(\d+).*)\n  (.*)$", re.M)
+
+
+def marks_in(source):
+    marks = collections.defaultdict(list)
+    for number, line in enumerate((PROGRAMS / source).read_text().splitlines(), 1):
+        if mark := re.search(r"// \[(\w+)\]$", line):
+            marks[mark[1]].append(number)
+    return {(lines[0], lines[-1]): name for name, lines in marks.items()}
+
+
+def build(source, compiler, *flags):
+    program = jobs.SCRATCH / "-".join((source, compiler, *flags))
+    jobs.compile_with("oshcc", *flags, PROGRAMS / source, "-o", program,
+                      settings={"ISOMER_CC": compiler})
+    return program
+
+
+def launch(pes, way, *command):
+    if not ON_HOSTS:
+        return jobs.run(jobs.launch_command(pes, "--races", *command), way)
+    hosts = f"host1:1,host2:{pes - 1}"
+    return jobs.run([TESTBED, "2", *jobs.launch_command(pes, "--host", hosts, "--races", *command)])
+
+
+class Pairs(unittest.TestCase):
+    maxDiff = None
+
+    def reports(self, source, program, pes, way):
+        """Returns each report's four parts, with lines of source shown as their [marks]."""
+        marks = marks_in(source)
+        fixed = launch(pes, way, program, "fixed")
+        self.assertNotIn("isomer", fixed.stderr)
+        self.assertEqual(fixed.returncode, 0, fixed.stderr)
+
+        racy = launch(pes, way, program)
+        found = []
+        for where, one, line, other, other_line, missing in REPORT.findall(racy.stderr):
+            pair = tuple(sorted((int(line), int(other_line))))
+            parts = [re.sub(r" at \S+\.c:\d+", "", part) for part in (one, other, missing)]
+            found.append((marks.get(pair, str(pair)), (where, *parts)))
+        expected = set(marks.values()) - ({"mapped"} if ON_HOSTS else set())
+        self.assertEqual(sorted(name for name, _ in found), sorted(expected), racy.stderr)
+        self.assertIn(f"isomer: found {len(expected)} races", racy.stderr)
+        self.assertEqual(racy.returncode, 66)
+        return dict(found)
+
+    def test_calls(self):
+        program = build("calls.c", "gcc", "--races", "-O0")
+        for way in WAYS:
+            found = self.reports("calls.c", program, 3, way)
+            self.assertRegex(found["writers"][0], r"^byte 72 of block 1 \(from \S+\) on PE 2$")
+            self.assertRegex(found["bytes"][0], r"^byte 5051 of ")
+            for name, missing in {
+                "overtake": "no fence or quiet between the shmem_long_p and the shmem_long_p",
+                "sync": "no quiet between the shmem_long_p and the shmem_sync_all",
+                "per_pe": "no quiet between the shmem_long_p and the shmem_long_atomic_set",
+                "context": "no quiet on its context between the shmem_ctx_long_p and the shmem_bar",
+                "writers": "no barrier, lock, or signal and wait synchronizes PE",
+                "mixed": "an atomic is exclusive only against other atomics",
+                "types": "only against the same type",
+                "domains": "different atomicity domains",
+                "operators": "only against the same operator",
+                "psync": "pSync must be ready on every PE",
+            }.items():
+                self.assertIn(missing, found[name][3])
+
+    def test_calls_without_instrumentation(self):
+        self.reports("calls.c", build("calls.c", "gcc", "-g", "-O0"), 3, WAYS[0])
+
+    def check_accesses(self, compiler, level, ways):
+        program = build("accesses.c", compiler, "--races", level)
+        for way in ways:
+            found = self.reports("accesses.c", program, 3, way)
+            self.assertEqual(found["barrier"][0], "byte 16 of table on PE 1")
+            self.assertEqual(found["fence"][1:], (
+                "PE 0: shmem_long_put writes it in flag_without_fence",
+                "PE 1: a load reads it in flag_without_fence",
+                "no fence or quiet between the shmem_long_put and the shmem_long_atomic_set"))
+            self.assertEqual(found["early_read"][3],
+                             "no quiet between the shmem_long_get_nbi and the load")
+
+    def check_threads(self, compiler, level):
+        program = build("threads.c", compiler, "--races", "-fopenmp", level)
+        self.reports("threads.c", program, 2, WAYS[0] | {"OMP_WAIT_POLICY": "passive"})
+
+    def test_accesses(self):
+        self.check_accesses("gcc", "-O2", WAYS)
+
+    def test_threads(self):
+        self.check_threads("gcc", "-O2")
+
+    @unittest.skipUnless(shutil.which("clang"), "needs clang")
+    def test_clang(self):
+        self.check_accesses("clang", "-O2", WAYS[:1])
+        self.check_threads("clang", "-O0")
+
+
+if __name__ == "__main__":
+    unittest.main()
