@@ -69,6 +69,7 @@ endif
 if has_fortran
   subdir('src/api/fortran')
 endif
+subdir('src/cuda')
 subdir('src')
 subdir('packaging')
 subdir('src/tools')

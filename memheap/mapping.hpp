@@ -4,7 +4,10 @@
 #include <unistd.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <utility>
+
+#include "base/cpu.hpp"
 
 namespace isomer::memheap {
 
@@ -35,6 +38,22 @@ public:
 
     static Mapping reserve(std::size_t size, void* hint = nullptr) {
         return {hint, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS};
+    }
+
+    // Part of a file, at a multiple of `alignment`.
+    static Mapping shared(int file, std::size_t offset, std::size_t size, std::size_t alignment) {
+        size = align_up(size, page_size());
+        Mapping room = reserve(size + alignment);
+        if (!room) return room;
+        const std::size_t lead = -reinterpret_cast<std::uintptr_t>(room.start_) % alignment;
+        munmap(room.start_, lead);
+        room.start_ += lead;
+        room.size_ = size;
+        munmap(room.start_ + size, alignment - lead);
+        const bool mapped =
+            mmap(room.start_, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED | MAP_NORESERVE,
+                 file, static_cast<off_t>(offset)) != MAP_FAILED;
+        return mapped ? std::move(room) : Mapping();
     }
 
     std::byte* start() const { return start_; }

@@ -28,21 +28,18 @@ std::optional<unsigned> only_allowed_node() {
 
 }  // namespace
 
-void prefer_local_node(const SegmentTable& segments) {
+void prefer_local_node(const Segment& segment) {
     int policy = MPOL_DEFAULT;
     syscall(SYS_get_mempolicy, &policy, nullptr, 0, nullptr, 0);
     const std::optional<unsigned> node = only_allowed_node();
     constexpr unsigned most_nodes = 1024;
-    if (policy != MPOL_DEFAULT || !node || *node >= most_nodes) return;
+    if (!segment.is_writable() || policy != MPOL_DEFAULT || !node || *node >= most_nodes) return;
 
     std::array<std::uint64_t, most_nodes / 64> nodes{};
     nodes.at(*node / 64) = std::uint64_t{1} << (*node % 64);
     // On shared memory the policy belongs to the file, so it binds every process that maps it.
-    for (const auto& segment : segments.all()) {
-        if (!segment->is_writable()) continue;
-        syscall(SYS_mbind, segment->start, segment->reserve, MPOL_PREFERRED, nodes.data(),
-                most_nodes + 1, 0);
-    }
+    syscall(SYS_mbind, segment.start, segment.reserve, MPOL_PREFERRED, nodes.data(), most_nodes + 1,
+            0);
 }
 
 }  // namespace isomer::memheap

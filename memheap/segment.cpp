@@ -21,7 +21,7 @@ void Segment::back(std::size_t size) const {
 
 void Segment::commit(std::size_t size) {
     back(size);
-    madvise(start, align_up(size, huge_page), MADV_DODUMP);
+    if (kind == MemoryKind::heap) madvise(start, align_up(size, huge_page), MADV_DODUMP);
     allocator->grow(size);
     size_.store(size, std::memory_order_release);
 }
@@ -33,6 +33,7 @@ void Segment::advise(std::byte* copy) const {
 
 void Segment::set_members(std::vector<bool> members, std::function<std::string(int)> why_not) {
     members_ = std::move(members);
+    first_member_ = static_cast<int>(std::ranges::find(members_, true) - members_.begin());
     why_not_ = std::move(why_not);
     for (int pe = 0; pe < std::ssize(bases_); ++pe) {
         if (!has_member(pe)) bases_[pe] = nullptr;
@@ -43,11 +44,8 @@ void Segment::reject(int pe) const { throw Error(why_not_(pe)); }
 
 bool Segment::map_peer(int pe, int file) {
     // A huge page can only be mapped as one at an aligned address.
-    const auto room = reinterpret_cast<std::uintptr_t>(
-        kind == MemoryKind::heap ? Mapping::reserve(reserve + huge_page).start() : nullptr);
-    Mapping mapping(reinterpret_cast<void*>(align_up(room, huge_page)),
-                    std::max(reserve, page_size()), PROT_READ | PROT_WRITE, MAP_SHARED, file,
-                    backing.offset);
+    Mapping mapping =
+        Mapping::shared(file, backing.offset, std::max(reserve, page_size()), huge_page);
     if (!mapping) return false;
     advise(bases_[pe] = mapping.start());
     peers_.emplace_back(pe, std::move(mapping));

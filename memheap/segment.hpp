@@ -18,13 +18,14 @@ inline constexpr std::size_t huge_page = 2 * MiB;
 
 enum class MemoryKind : std::uint8_t {
     heap,       // Committed step by step, and handed out by an allocator.
+    gpu,        // The same, but the CPU can neither load from it nor store to it.
     control,    // The library's own flags and mailboxes.
     variables,  // The executable's.
     constants,  // Read-only and the same on every PE, so a get never leaves this one.
 };
 
 struct Backing {
-    const BackingFile* file = nullptr;  // Null for constants.
+    const BackingFile* file = nullptr;  // Null for constants, and on a GPU.
     std::size_t offset = 0;             // The same in every PE's file.
 };
 
@@ -38,8 +39,9 @@ public:
     const std::size_t reserve;  // The address space that it may fill.
     const Backing backing;
     unsigned number = 0;                   // The same on all its members.
-    std::unique_ptr<Allocator> allocator;  // Only a heap has one.
-    bool pinned = false;  // A device holds the physical pages, so they must never be replaced.
+    std::unique_ptr<Allocator> allocator;  // Only a heap has one, on the host or a GPU.
+    bool pinned = false;   // A device holds the physical pages, so they must never be replaced.
+    bool has_keys = true;  // If not, a peer on another host reaches it by messages alone.
 
     std::size_t size() const { return size_.load(std::memory_order_acquire); }
     // Growing takes both: the first gives the memory, and the second shows it to the program.
@@ -50,6 +52,7 @@ public:
     // Every PE has the segment, unless this names those that do and can explain the rest.
     void set_members(std::vector<bool> members, std::function<std::string(int pe)> why_not);
     bool has_member(int pe) const { return members_.empty() || members_[pe]; }
+    int first_member() const { return first_member_; }
     void require_member(int pe) const {
         if (!has_member(pe)) reject(pe);
     }
@@ -64,6 +67,9 @@ public:
     // peer's `file`, and the second drops those outside this PE's island.
     bool map_peer(int pe, int file);
     void set_islands(std::vector<int> islands, int my_pe);
+    // For a segment that follows the heap's islands, and for copies that others have mapped.
+    void set_mapped_by_all(bool by_all) { mapped_by_all_ = by_all; }
+    void set_base(int pe, std::byte* base) { bases_[pe] = base; }
 
     // These take whole pages, which they replace, so the segment must not be pinned. The first
     // gives them back, unless the program has locked them. The second keeps their
@@ -79,6 +85,7 @@ private:
 
     std::atomic<std::size_t> size_ = 0;
     std::vector<bool> members_;
+    int first_member_ = 0;
     std::function<std::string(int pe)> why_not_;
     std::vector<std::byte*> bases_;
     std::vector<std::pair<int, Mapping>> peers_;

@@ -56,7 +56,8 @@ SegmentTable::SegmentTable(const StaticData& statics, const Layout& layout, int 
     }
 
     lent_[my_pe] = true;
-    add(MemoryKind::heap, heap, layout.heap_reserve, {&file, layout.heap_offset()}).advise(heap);
+    for (Entry& entry : segments_) entry.segment_ = &vacant_;
+    add(MemoryKind::heap, heap, layout.heap_reserve, {&file, layout.heap_offset()});
     add(MemoryKind::control, control, layout.control_size, {&file, layout.statics_size})
         .advise(control);
     std::size_t file_offset = 0;
@@ -76,18 +77,29 @@ SegmentTable::~SegmentTable() {
     std::ignore = ftruncate(statics_.file().descriptor(), static_cast<off_t>(statics_.size()));
 }
 
-Segment& SegmentTable::add(MemoryKind kind, std::byte* start, std::size_t reserve,
-                           Backing backing) {
-    Segment& segment =
-        *(segments_.at(count_) = std::make_unique<Segment>(kind, start, reserve, backing));
-    segment.number = static_cast<unsigned>(count_);
-    if (kind == MemoryKind::heap) segment.allocator = std::make_unique<Allocator>();
+Segment& SegmentTable::add(MemoryKind kind, std::byte* start, std::size_t reserve, Backing backing,
+                           std::optional<unsigned> number) {
+    const std::lock_guard lock(mutex_);
+    Segment& segment = made_.emplace_back(kind, start, reserve, backing);
+    segment.number = number.value_or(count_);
+    if (kind == MemoryKind::heap) segment.advise(start);
+    if (kind == MemoryKind::heap || kind == MemoryKind::gpu)
+        segment.allocator = std::make_unique<Allocator>();
     segment.size_ = segment.allocator ? 0 : reserve;
     segment.bases_.assign(lent_.size(), segment.is_writable() ? nullptr : start);
     segment.bases_[my_pe_] = start;
     segment.mapped_by_all_ = !segment.is_writable() || lent_.size() == 1;
-    ++count_;
+    segments_.at(segment.number).segment_ = &segment;
+    count_ = std::max<std::size_t>(count_, segment.number + 1);
     return segment;
+}
+
+void SegmentTable::remove(Segment& segment) {
+    segments_[segment.number].segment_ = &vacant_;
+    segment.size_ = 0;
+    segment.allocator.reset();
+    segment.peers_.clear();
+    segment.bases_ = std::vector<std::byte*>();
 }
 
 const Segment* SegmentTable::first(MemoryKind kind) const {

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <array>
+#include <deque>
+#include <mutex>
 #include <optional>
 #include <span>
 
@@ -29,6 +31,19 @@ public:
     // The heap starts on this boundary, so offsets align like addresses up to it.
     static constexpr std::size_t heap_alignment = std::size_t{1} << 30;
     static constexpr Location control_start = {1, 0};
+    static constexpr std::size_t capacity = 256;
+
+    // Other threads may be reading the table while a space comes or goes.
+    class Entry {
+    public:
+        Segment* get() const { return segment_.load(std::memory_order_acquire); }
+        Segment* operator->() const { return get(); }
+        Segment& operator*() const { return *get(); }
+
+    private:
+        friend class SegmentTable;
+        std::atomic<Segment*> segment_;
+    };
 
     // Starts with the heap, the control segment and the executable's ranges.
     SegmentTable(const StaticData& statics, const Layout& layout, int my_pe, int n_pes);
@@ -36,9 +51,13 @@ public:
     SegmentTable& operator=(const SegmentTable&) = delete;
     ~SegmentTable();
 
-    // One thread at a time may add, while others read.
-    Segment& add(MemoryKind kind, std::byte* start, std::size_t reserve, Backing backing);
-    std::span<const std::unique_ptr<Segment>> all() const {
+    // A new segment takes the next number, unless it is given one. It stays empty until committed,
+    // if it is a heap.
+    Segment& add(MemoryKind kind, std::byte* start, std::size_t reserve, Backing backing,
+                 std::optional<unsigned> number = {});
+    void remove(Segment& segment);
+    // A number that is not in use has an empty segment.
+    std::span<const Entry> all() const {
         return {segments_.data(), count_.load(std::memory_order_acquire)};
     }
     Segment& heap() const { return *segments_[0]; }
@@ -49,7 +68,8 @@ public:
 
     // Nothing unless the whole range is inside one of the program's segments.
     std::optional<Location> locate(const void* address, std::size_t size) const {
-        for (const auto& segment : all()) {
+        for (const Entry& entry : all()) {
+            const Segment* segment = entry.get();
             const std::size_t offset = reinterpret_cast<std::uintptr_t>(address) -
                                        reinterpret_cast<std::uintptr_t>(segment->start);
             const std::size_t length = segment->size();
@@ -80,7 +100,10 @@ private:
     const StaticData& statics_;
     int my_pe_;
     Mapping reservation_;
-    std::array<std::unique_ptr<Segment>, 256> segments_;
+    Segment vacant_{MemoryKind::constants, nullptr, 0, {}};
+    std::mutex mutex_;
+    std::deque<Segment> made_;  // Removed ones too, as a reader may not have finished with them.
+    std::array<Entry, capacity> segments_;
     std::atomic<std::size_t> count_ = 0;
     std::vector<std::atomic<bool>> lent_;  // By PE.
     std::atomic<bool> lent_a_peer_ = false;

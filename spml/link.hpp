@@ -87,6 +87,8 @@ struct LinkOptions {
     int n_pes;
     bool one_host;  // Listen on loopback only.
     bool device_atomics;
+    bool gpu_memory = false;  // The program may come to register some.
+    int (*gpu_of)(const void* address) = [](const void*) { return -1; };  // -1 for the host.
 };
 
 struct LinkTraits {
@@ -108,7 +110,8 @@ public:
 
     // Any thread may call these two at any time.
     virtual std::unique_ptr<Worker> open_worker(Receiver& receiver) = 0;
-    // May be refused. A registration ends before the link does.
+    // May be refused, as a GPU's memory is where the link cannot reach it. Once that is registered,
+    // it may be the local buffer of a put or a get. A registration ends before the link does.
     virtual std::unique_ptr<Registration> register_memory(Bytes memory) = 0;
 
     virtual LinkTraits traits() const = 0;

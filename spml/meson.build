@@ -1,13 +1,14 @@
 spml = declare_dependency(
   link_with: static_library('spml',
+    'route.cpp', 'gpu/access.cpp', 'gpu/open_device.cpp', 'gpu/queue.cpp', 'gpu/staging.cpp',
     'net/devices.cpp', 'net/directory.cpp', 'net/inbox.cpp', 'net/native_channel.cpp',
     'net/native_queue.cpp', 'net/network.cpp', 'net/outbox.cpp', 'net/packed_channel.cpp',
     'net/plugin.cpp', 'net/port.cpp', 'net/progress_thread.cpp', 'net/streams.cpp',
     'shake/backlog.cpp', 'shake/channel.cpp', 'shake/shaker.cpp',
-    dependencies: [bootstrap, memheap, dependency('dl')],
+    dependencies: [bootstrap, memheap, public_types],
     kwargs: library_part,
   ),
-  dependencies: [bootstrap, memheap, dependency('dl')],
+  dependencies: [bootstrap, memheap, public_types],
 )
 
 transports = {}

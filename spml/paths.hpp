@@ -32,7 +32,8 @@ struct Paths {
     bool is_neighbour(int pe) const { return address_of({pe, {}}, rma) != nullptr; }
     // Whether every PE's atomics on it are its own CPU's.
     bool has_direct_atomics(const memheap::Segment& segment) const {
-        return atomics == Reach::mapped && segment.is_mapped_by_all();
+        return atomics == Reach::mapped && segment.is_mapped_by_all() &&
+               segment.kind != memheap::MemoryKind::gpu;
     }
 };
 

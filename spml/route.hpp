@@ -3,8 +3,8 @@
 
 #include <memory>
 
+#include "spml/gpu/access.hpp"
 #include "spml/paths.hpp"
-#include "spml/shm/access.hpp"
 #include "spml/transport.hpp"
 
 namespace isomer::spml {
@@ -20,34 +20,42 @@ public:
 
     [[gnu::always_inline]] void put(Target dest, const void* source, std::size_t size,
                                     Completion completion = Completion::on_return) {
-        if (std::byte* mapped = address_of(dest)) return shm::copy(mapped, source, size);
+        if (std::byte* mapped = address_of(dest)) return any_memory::copy(mapped, source, size);
+        if (gpu::holds(source)) return put_from_gpu(dest, source, {size, 1, 0, 0});
         channel_->put(dest, source, size, completion);
         keep_order(dest.pe);
     }
 
     [[gnu::always_inline]] void get(void* dest, Target source, std::size_t size,
                                     Completion completion = Completion::on_return) {
-        if (const std::byte* mapped = address_of(source)) return shm::copy(dest, mapped, size);
+        if (const std::byte* mapped = address_of(source))
+            return any_memory::copy(dest, mapped, size);
+        if (gpu::holds(dest)) return get_to_gpu(dest, source, {size, 1, 0, 0});
         channel_->get(dest, source, size, completion);
     }
 
     void put_strided(Target dest, const void* source, const Strided& shape) {
         if (shape.contiguous()) return put(dest, source, shape.block * shape.count);
-        if (std::byte* mapped = address_of(dest)) return shm::copy_strided(mapped, source, shape);
+        if (std::byte* mapped = address_of(dest))
+            return any_memory::copy_strided(mapped, source, shape);
+        if (gpu::holds(source)) return put_from_gpu(dest, source, shape);
         channel_->put_strided(dest, source, shape);
         keep_order(dest.pe);
     }
 
     void get_strided(void* dest, Target source, const Strided& shape) {
         if (shape.contiguous()) return get(dest, source, shape.block * shape.count);
-        if (std::byte* mapped = address_of(source)) return shm::copy_strided(dest, mapped, shape);
+        if (std::byte* mapped = address_of(source))
+            return any_memory::copy_strided(dest, mapped, shape);
+        if (gpu::holds(dest)) return get_to_gpu(dest, source, shape);
         channel_->get_strided(dest, source, shape);
     }
 
     [[gnu::always_inline]] void atomic(Target dest, const Atomic& atomic, void* fetched = nullptr,
                                        Completion completion = Completion::on_return) {
         if (std::byte* mapped = paths_.address_of(dest, paths_.atomics))
-            return shm::apply(mapped, atomic, fetched);
+            return any_memory::apply(mapped, atomic, fetched);
+        if (gpu::holds(fetched)) return fetch_to_gpu(dest, atomic, fetched);
         channel_->atomic(dest, atomic, fetched, completion);
         keep_order(dest.pe);
     }
@@ -58,6 +66,10 @@ public:
             paths_.segments->of(dest.location).require_member(dest.pe);
             for (const Signal& signal : signals)
                 paths_.segments->of(signal.word).require_member(dest.pe);
+            if (size > 0 && gpu::holds(source)) {
+                put_from_gpu(dest, source, {std::exchange(size, 0), 1, 0, 0});
+                channel_->fence();
+            }
             return channel_->put_signal(dest, source, size, signals, completion);
         }
         if (size > 0) put(dest, source, size);
@@ -86,6 +98,7 @@ public:
 
     // A quiet for callers that go on to a release store, which does the rest.
     void complete(Scope scope = {}) {
+        if (gpu::is_in_use()) gpu::for_each_device([](auto& gpu) { gpu.queue.catch_up(); });
         if (channel_) channel_->quiet(scope);
     }
 
@@ -94,6 +107,10 @@ public:
     }
 
 private:
+    void put_from_gpu(Target dest, const void* source, const Strided& shape);
+    void get_to_gpu(void* dest, Target source, const Strided& shape);
+    void fetch_to_gpu(Target dest, const Atomic& update, void* fetched);
+
     // A PE can be reached both ways: its variables may be unshared, or a device may do atomics.
     // A later store must not overtake the transport, so such operations complete at once.
     void keep_order(int pe) {

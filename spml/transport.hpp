@@ -29,6 +29,11 @@ public:
     virtual void put_signal(Target dest, const void* source, std::size_t size, Signals signals,
                             Completion completion) = 0;
 
+    // Whether a put or a get may be given this local buffer, which is a GPU's. No other call may.
+    virtual bool moves_directly(Target /*remote*/, const void* /*local*/, std::size_t /*size*/) {
+        return false;
+    }
+
     virtual void fence() = 0;
     virtual void quiet(Scope scope) = 0;
     // 1 begins a batch, and -1 ends it and sends. In any batch, small writes may wait for company.

@@ -36,5 +36,14 @@ race_wraps = custom_target(input: race_hooks, output: 'isomer-races.wraps',
 configure_file(input: race_specs, output: 'isomer-races.specs', copy: true,
   install_dir: get_option('libdir'))
 
+if cuda_plugin.length() > 0
+  cuda_plugin = [shared_module('isomer-cuda', cuda_plugin,
+    dependencies: [base, public_types, cuda_headers],
+    link_args: cuda_driver,
+    kwargs: library_part,
+    install: true,
+  )]
+endif
+
 isomer_dep = declare_dependency(link_with: libisomer, link_args: '-lm', dependencies: headers)
 meson.override_dependency('isomer', isomer_dep)

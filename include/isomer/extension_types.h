@@ -2,6 +2,7 @@
 #ifndef ISOMER_EXTENSION_TYPES_H
 #define ISOMER_EXTENSION_TYPES_H
 
+#include <isomer/space_types.h>
 #include <isomer/types.h>
 
 /* Programs that bring their own shmemx_wtime leave it out when they see this. */

@@ -62,6 +62,8 @@ ISOMER_ALWAYS_INLINE int isomer_reach_word(shmem_ctx_t ctx, const void* address,
 ISOMER_ALWAYS_INLINE int isomer_reach_small(shmem_ctx_t ctx, const void* address, const void* local,
                                             size_t count, size_t element, int pe, char** mapped) {
     if (!__builtin_constant_p(count) || count - 1 >= 256 / element || !local) return 0;
+    /* A variable that the compiler can see is not in GPU memory. */
+    if (__builtin_object_size(local, 0) + 1 == 0 && !isomer_inline_v2.cpu_buffers) return 0;
 #ifndef __x86_64__
     if (count * element <= 8 && (uintptr_t)address % (count * element) != 0) return 0;
 #endif

@@ -149,7 +149,8 @@ struct isomer_shortcuts {
     int cpu_atomics;    /* An atomic on mapped memory is an instruction. */
     int cpu_ordering;   /* So are a fence and a quiet. */
     int free_polling;   /* A program that polls needs no progress made, and no PE needs its CPU. */
-    int reserved[10];
+    int cpu_buffers;    /* No local buffer is in GPU memory. */
+    int reserved[9];
 };
 
 #ifdef __cplusplus

@@ -35,7 +35,8 @@ void Directory::grow(Segment& segment, std::size_t size) {
 
     rlimit limit{};
     getrlimit(RLIMIT_MEMLOCK, &limit);
-    const bool limited = segment.pinned && limit.rlim_cur != RLIM_INFINITY;
+    const bool limited = segment.pinned && segment.kind != memheap::MemoryKind::gpu &&
+                         limit.rlim_cur != RLIM_INFINITY;
     try {
         auto registration = link_.register_memory({segment.start + begin, end - begin});
         if (limited) {

@@ -19,7 +19,8 @@ public:
 
     // Peers reach the library's own flags and mailboxes by messages alone.
     static bool is_registered(const memheap::Segment& segment) {
-        return segment.is_writable() && segment.kind != memheap::MemoryKind::control;
+        return segment.is_writable() && segment.kind != memheap::MemoryKind::control &&
+               segment.has_keys;
     }
 
     std::size_t registered_size(const memheap::Segment& segment);

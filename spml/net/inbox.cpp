@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "spml/shm/access.hpp"
+#include "spml/gpu/access.hpp"
 
 namespace isomer::spml::net {
 namespace {
@@ -73,21 +73,21 @@ void Inbox::apply_record(Stream& stream, Reader& packet) {
         case RecordKind::nothing: return;
         case RecordKind::put: {
             std::byte* dest = memory_at(record.location, record.size);
-            return shm::copy(dest, packet.take(record.size).data(), record.size);
+            return any_memory::copy(dest, packet.take(record.size).data(), record.size);
         }
         case RecordKind::put_strided: {
             const auto stride = packet.read<Stride>();
             std::byte* dest = strided_memory_at(record, stride);
-            return shm::copy_strided(dest, packet.take(stride.count * record.size).data(),
-                                     {record.size, stride.count, stride.distance, dense});
+            return any_memory::copy_strided(dest, packet.take(stride.count * record.size).data(),
+                                            {record.size, stride.count, stride.distance, dense});
         }
         case RecordKind::get: return answer_get(stream, record);
         case RecordKind::get_strided: {
             const auto stride = packet.read<Stride>();
             const std::byte* source = strided_memory_at(record, stride);
             const std::size_t size = stride.count * record.size;
-            return shm::copy_strided(start_reply(stream, size, size), source,
-                                     {record.size, stride.count, dense, stride.distance});
+            return any_memory::copy_strided(start_reply(stream, size, size), source,
+                                            {record.size, stride.count, dense, stride.distance});
         }
         case RecordKind::atomic:
         case RecordKind::fetching_atomic: return apply_atomic(stream, record, packet);
@@ -113,16 +113,22 @@ void Inbox::apply_atomic(Stream& stream, const Record& record, Reader& packet) {
     if (record.op == AtomicOp::compare_swap) atomic.comparand = packet.read<std::uint64_t>();
     std::byte* word = memory_at(record.location, record.size);
     const bool fetching = record.kind == RecordKind::fetching_atomic;
-    shm::apply(word, atomic, fetching ? start_reply(stream, record.size, record.size) : nullptr);
+    any_memory::apply(word, atomic,
+                      fetching ? start_reply(stream, record.size, record.size) : nullptr);
 }
 
 void Inbox::answer_get(Stream& stream, const Record& record) {
     if (record.size > largest_attachment) fail("it asks for {} bytes at once", record.size);
     const std::byte* source = memory_at(record.location, record.size);
     if (record.size <= outbox_.copy_limit()) {
-        return shm::copy(start_reply(stream, record.size, record.size), source, record.size);
+        return any_memory::copy(start_reply(stream, record.size, record.size), source, record.size);
     }
     start_reply(stream, record.size, 0);
+    if (gpu::holds(source)) {
+        stream.open->staged.resize(record.size);
+        any_memory::copy(stream.open->staged.data(), source, record.size);
+        source = stream.open->staged.data();
+    }
     outbox_.attach(stream, {source, record.size});
 }
 

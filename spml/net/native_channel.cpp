@@ -43,6 +43,17 @@ bool NativeChannel::has_key(Location location) const {
     return Directory::is_registered(port_.surroundings().segments.of(location));
 }
 
+// A card's atomics would not be atomic against a GPU's.
+bool NativeChannel::has_native_atomics(Location word) const {
+    return native_atomics_ && has_key(word) &&
+           port_.surroundings().segments.of(word).kind != memheap::MemoryKind::gpu;
+}
+
+bool NativeChannel::moves_directly(Target remote, const void* local, std::size_t size) {
+    return size > largest_batched_put && has_key(remote.location) &&
+           port_.surroundings().directory.within_one_piece(local, size) > 0;
+}
+
 // One operation for each of many small blocks would cost more than the target's CPU does.
 bool NativeChannel::packs(Location location, const Strided& shape) const {
     return !has_key(location) || (shape.count >= 16 && shape.block <= 256);

@@ -22,13 +22,14 @@ public:
     void atomic(Target dest, const Atomic& atomic, void* fetched, Completion completion) override;
     void put_signal(Target dest, const void* source, std::size_t size, Signals signals,
                     Completion completion) override;
+    bool moves_directly(Target remote, const void* local, std::size_t size) override;
     void fence() override;
     void quiet(Scope scope) override;
     void batch(int change) override { packed_.batch(change); }
 
 private:
     bool has_key(Location location) const;
-    bool has_native_atomics(Location word) const { return native_atomics_ && has_key(word); }
+    bool has_native_atomics(Location word) const;
     bool packs(Location location, const Strided& shape) const;
     // Runs `enqueue(queue)` with the port locked.
     template <class Enqueue>

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "spml/gpu/open_device.hpp"
+
 namespace isomer::spml::net {
 namespace {
 
@@ -49,8 +51,9 @@ void NativeQueue::transfer(Operation::Kind kind, Location remote, void* local, s
         const Location at = remote + done;
         std::byte* buffer = static_cast<std::byte*>(local) + done;
         part = std::min({size - done, piece_at(at).extent.rest_from(at), largest_operation});
-        bool copies = kind == Operation::put && part <= largest_copied_put;
-        if (!copies && link_.pins_pages) {
+        const bool on_gpu = gpu::holds(buffer);
+        bool copies = kind == Operation::put && part <= largest_copied_put && !on_gpu;
+        if (!copies && (link_.pins_pages || on_gpu)) {
             const std::size_t registered = directory_.within_one_piece(buffer, part);
             if (registered > 0) part = registered;
             copies = registered == 0 && kind == Operation::put && !can_be_pinned(buffer, part);

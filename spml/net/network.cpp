@@ -78,6 +78,9 @@ public:
 
     bool extend(memheap::Segment& segment, std::size_t size,
                 FunctionRef<bool(bool)> all_agree) override {
+        const bool on_gpu = segment.kind == memheap::MemoryKind::gpu;
+        if (on_gpu && !native_) segment.has_keys = false;
+        if (!segment.has_keys) return true;
         const std::size_t before = directory_.registered_size(segment);
         bool grown = true;
         try {
@@ -88,7 +91,9 @@ public:
         }
         if (all_agree(grown)) return true;
         directory_.shrink(segment, before);
-        return false;
+        // A link that takes none of a GPU's memory can still carry it in messages.
+        if (on_gpu && before == 0) segment.has_keys = false;
+        return !segment.has_keys;
     }
 
     void retract(const memheap::Segment& segment) override {

@@ -3,13 +3,14 @@
 #include <dlfcn.h>
 
 #include <algorithm>
-#include <climits>
 #include <cstdlib>
 
 #include "base/error.hpp"
 #include "base/limits.hpp"
+#include "base/plugins.hpp"
 #include "base/standard_io.hpp"
 #include "base/threads.hpp"
+#include "spml/gpu/open_device.hpp"
 #include "spml/net/devices.hpp"
 
 namespace isomer::spml::net {
@@ -21,16 +22,6 @@ const char* name_of(Spml which) { return which == Spml::ucx ? "ucx" : "ofi"; }
 constexpr std::size_t descriptors_to_start = 20;
 constexpr std::size_t threads_to_start = 2;  // Its own, and the progress thread.
 
-// The loader may have been given a relative path, and the program has since changed its folder.
-std::filesystem::path own_folder() {
-    Dl_info symbol{};
-    void* library = nullptr;
-    dladdr1(reinterpret_cast<void*>(&own_folder), &symbol, &library, RTLD_DL_LINKMAP);
-    std::array<char, PATH_MAX> folder{};
-    dlinfo(library, RTLD_DI_ORIGIN, folder.data());
-    return folder.data();
-}
-
 bool user_chose_devices() {
     return std::ranges::any_of(std::array{"UCX_NET_DEVICES", "UCX_TLS", "FI_PROVIDER"},
                                [](const char* name) { return std::getenv(name) != nullptr; });
@@ -39,7 +30,7 @@ bool user_chose_devices() {
 }  // namespace
 
 std::unique_ptr<Link> open_link(const Settings& settings, bootstrap::Launcher& launcher) {
-    const std::filesystem::path folder = own_folder();
+    const std::filesystem::path folder = library_folder();
     const bool one_host = std::ssize(launcher.host_pes()) == launcher.n_pes();
     const std::optional<FastCard> card =
         one_host || user_chose_devices() ? std::nullopt : find_fast_card();
@@ -56,7 +47,8 @@ std::unique_ptr<Link> open_link(const Settings& settings, bootstrap::Launcher& l
     require_room(descriptors_to_start, 0);
     require_threads(threads_to_start, [&] { launcher.barrier(); });
     auto link = open_link_in(folder, which,
-                             {launcher.n_pes(), one_host, settings.atomics == AtomicsMode::device});
+                             {launcher.n_pes(), one_host, settings.atomics == AtomicsMode::device,
+                              gpu::program_has_cuda(), gpu::number_of});
     if (card && !link->traits().pins_pages && launcher.my_pe() == launcher.host_pes()[0]) {
         say(fmt::format(
             "isomer: PE {}: this host has the fast card {}, but the job uses {}: oshinfo shows "
@@ -67,7 +59,7 @@ std::unique_ptr<Link> open_link(const Settings& settings, bootstrap::Launcher& l
 }
 
 std::filesystem::path plugin_file(const std::filesystem::path& library_folder, Spml which) {
-    return library_folder / fmt::format("libisomer-{}.so", name_of(which));
+    return isomer::plugin_file(library_folder, name_of(which));
 }
 
 std::unique_ptr<Link> open_link_in(const std::filesystem::path& library_folder, Spml which,
@@ -90,10 +82,7 @@ std::unique_ptr<Link> open_link_in(const std::filesystem::path& library_folder, 
     if (!std::filesystem::exists(path)) {
         fail("SHMEM_SPML={} needs {}, which is not part of this install", name, path.string());
     }
-    // Never unloaded: network libraries leave threads and hooks behind.
-    void* plugin = dlopen(path.c_str(), RTLD_NOW | RTLD_NODELETE);
-    void* factory = plugin != nullptr ? dlsym(plugin, link_factory_name) : nullptr;
-    if (factory == nullptr) fail("could not load the {} transport: {}", name, dlerror());
+    void* factory = load_plugin(path, link_factory_name);
     return std::unique_ptr<Link>(reinterpret_cast<LinkFactory>(factory)(options));
 }
 

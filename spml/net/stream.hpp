@@ -22,6 +22,7 @@ struct Packet {
     std::size_t size = 0;
     Bytes attachment;  // Borrowed bulk data, which belongs at `attached_at` in the body.
     std::size_t attached_at = 0;
+    std::vector<std::byte> staged;    // The attachment's copy, if it is in GPU memory.
     std::vector<std::byte> greeting;  // Of a first packet: header and address.
     // The last put with signals, which can grow while they are the last records.
     struct Run {

@@ -15,7 +15,8 @@ void try_to_close(Owned<fid_mr>& registration) {
 
 }  // namespace
 
-Device::Device(const fi_info& provider) : provider_(fi_dupinfo(&provider)) {
+Device::Device(const fi_info& provider, const LinkOptions& options)
+    : options_(options), provider_(fi_dupinfo(&provider)) {
     if (!provider_) throw std::bad_alloc();
     fabric_ = acquire<fid_fabric>("open the fabric", [&](fid_fabric** fabric) {
         return fi_fabric(provider_->fabric_attr, fabric, nullptr);
@@ -101,9 +102,20 @@ int Device::arm() {
 
 Owned<fid_mr> Device::register_memory(Bytes memory, std::uint64_t access) {
     fid_mr* handle = nullptr;
-    // A provider that chooses keys ignores ours.
-    int status = fi_mr_reg(domain_.get(), memory.data(), memory.size(), access, 0, next_key_++, 0,
-                           &handle, nullptr);
+    const iovec range = {const_cast<std::byte*>(memory.data()), memory.size()};
+    fi_mr_attr attributes{};
+    attributes.mr_iov = &range;
+    attributes.iov_count = 1;
+    attributes.access = access;
+    attributes.requested_key = next_key_++;  // A provider that chooses keys ignores ours.
+    if (const int gpu = options_.gpu_of(memory.data()); gpu >= 0) {
+        if ((provider_->caps & FI_HMEM) == 0)
+            fail("libfabric's provider {} does not offer FI_HMEM",
+                 provider_->fabric_attr->prov_name);
+        attributes.iface = FI_HMEM_CUDA;
+        attributes.device.cuda = gpu;
+    }
+    int status = fi_mr_regattr(domain_.get(), &attributes, 0, &handle);
     Owned<fid_mr> registration(status == 0 ? handle : nullptr);
     if (status == 0 && requires_mode(FI_MR_ENDPOINT)) {
         status = fi_mr_bind(handle, &endpoint_->fid, 0);

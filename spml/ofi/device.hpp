@@ -29,7 +29,7 @@ struct LocalMemory {
 
 class Device {
 public:
-    explicit Device(const fi_info& provider);
+    Device(const fi_info& provider, const LinkOptions& options);
     // Abandons unfinished work. Call it while the contexts of that work still exist.
     void close();
 
@@ -44,6 +44,7 @@ public:
     int arm();
 
     bool registers_local_memory() const { return requires_mode(FI_MR_LOCAL); }
+    bool is_on_gpu(const void* address) const { return options_.gpu_of(address) >= 0; }
     Owned<fid_mr> register_memory(Bytes memory, std::uint64_t access);
     // What these two give lasts until `close`. Any thread may call them.
     RemoteKey expose(Bytes segment);
@@ -55,6 +56,7 @@ private:
     bool requires_mode(int bit) const { return (provider_->domain_attr->mr_mode & bit) != 0; }
     void open_completion_queue();
 
+    LinkOptions options_;
     Owned<fi_info> provider_;
     Owned<fid_fabric> fabric_;
     Owned<fid_domain> domain_;

@@ -23,14 +23,15 @@ private:
 class OfiLink final : public Link {
 public:
     explicit OfiLink(const LinkOptions& options)
-        : provider_(choose_provider(options)),
+        : options_(options),
+          provider_(choose_provider(options)),
           // No provider promises that its atomics are atomic against the CPU's.
           has_atomics_(options.device_atomics && has_every_atomic(*first_device())) {}
 
     std::unique_ptr<Worker> open_worker(Receiver& receiver) override {
         const bool first = !first_device_taken_.exchange(true);
-        return ofi::open_worker(first ? first_device() : std::make_shared<Device>(*provider_),
-                                receiver);
+        return ofi::open_worker(
+            first ? first_device() : std::make_shared<Device>(*provider_, options_), receiver);
     }
 
     std::unique_ptr<Registration> register_memory(Bytes memory) override {
@@ -56,10 +57,11 @@ private:
     // A device listens, so a link that is only asked to describe itself opens none.
     const std::shared_ptr<Device>& first_device() {
         std::call_once(first_device_opened_,
-                       [&] { first_device_ = std::make_shared<Device>(*provider_); });
+                       [&] { first_device_ = std::make_shared<Device>(*provider_, options_); });
         return first_device_;
     }
 
+    LinkOptions options_;
     Owned<fi_info> provider_;
     std::once_flag first_device_opened_;
     std::shared_ptr<Device> first_device_;

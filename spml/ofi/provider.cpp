@@ -141,13 +141,22 @@ Owned<fi_info> choose_provider(const LinkOptions& options) {
             first_offer(*hints, nullptr, [](const fi_info& offer) { return !on_loopback(offer); });
     }
     if (!chosen) fail_for_lack_of_provider(options);
-    if (should_register_for_us(*chosen)) {
-        hints->domain_attr->mr_mode &= ~FI_MR_LOCAL;
+    // Keeps to the same device, and to the last offer if it cannot meet the hints as they are now.
+    const auto ask_again = [&] {
         auto same = first_offer(*hints, nullptr, [&](const fi_info& offer) {
             return core_name(offer) == core_name(*chosen) &&
                    std::string_view(offer.domain_attr->name) == chosen->domain_attr->name;
         });
         if (same) chosen = std::move(same);
+    };
+    if (should_register_for_us(*chosen)) {
+        hints->domain_attr->mr_mode &= ~FI_MR_LOCAL;
+        ask_again();
+    }
+    if (options.gpu_memory) {
+        hints->caps |= FI_HMEM;
+        hints->domain_attr->mr_mode |= FI_MR_HMEM;
+        ask_again();
     }
     // Puts ask for delivery one by one. As the default, it would have messages acknowledged too.
     chosen->tx_attr->op_flags = 0;

@@ -119,7 +119,8 @@ Transfer& Sender::prepare(Peer& peer, const Request& request) {
     transfer.request = request;
     transfer.peer = &peer;
     transfer.pe = request.pending->pe;
-    transfer.injected = request.kind == Request::put && request.size <= limits_.inject_size;
+    transfer.injected = request.kind == Request::put && request.size <= limits_.inject_size &&
+                        !device_.is_on_gpu(request.source[0].data);
     transfer.descriptors = {};
     if (request.kind == Request::atomic) {
         store(transfer.words->operand, request.update.operand, request.size);
@@ -138,13 +139,14 @@ void Sender::stage_data(Transfer& transfer) {
     if (reads) parts[0] = {static_cast<std::byte*>(request.dest), request.size};
     transfer.part_count = parts[2].size > 0 ? 3 : parts[1].size > 0 ? 2 : 1;
     const bool scattered = transfer.part_count > limits_.iov_limit;
-    const bool unregistered = device_.registers_local_memory();
+    const bool on_gpu = request.kind != Request::send && device_.is_on_gpu(parts[0].data);
+    const bool unregistered = on_gpu || device_.registers_local_memory();
 
     // Some providers want a descriptor even for what is injected.
     const bool copying_pays =
         scattered || unregistered || (request.kind == Request::put && !transfer.injected);
     std::byte* copy = nullptr;
-    if (copying_pays && request.size <= bounce_size && !spare_bounces_.empty()) {
+    if (copying_pays && !on_gpu && request.size <= bounce_size && !spare_bounces_.empty()) {
         copy = transfer.bounce = spare_bounces_.back();
         spare_bounces_.pop_back();
         transfer.descriptors[0] = pool_.descriptor;

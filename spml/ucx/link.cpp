@@ -90,9 +90,12 @@ ucs_log_func_rc_t hush_refusals(const char* /*file*/, unsigned /*line*/, const c
 
 class UcxRegistration final : public Registration {
 public:
-    UcxRegistration(ucp_context_h context, Bytes memory) : memory_(nullptr, Unmap{context}) {
+    UcxRegistration(ucp_context_h context, Bytes memory, ucs_memory_type_t type)
+        : memory_(nullptr, Unmap{context}) {
         ucp_mem_map_params_t parameters{};
-        parameters.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH;
+        parameters.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH |
+                                UCP_MEM_MAP_PARAM_FIELD_MEMORY_TYPE;
+        parameters.memory_type = type;
         parameters.address = const_cast<std::byte*>(memory.data());
         parameters.length = memory.size();
         ucp_mem_h handle = nullptr;
@@ -122,7 +125,9 @@ private:
 class UcxLink final : public Link {
 public:
     explicit UcxLink(const LinkOptions& options)
-        : context_(create_context(options)), resources_(resources_of(context_.get())) {
+        : gpu_of_(options.gpu_of),
+          context_(create_context(options)),
+          resources_(resources_of(context_.get())) {
         static std::once_flag hushed;
         std::call_once(hushed, ucs_log_push_handler, hush_refusals);
         const bool offloads = uses({"rc_", "dc_", "srd", "ugni_rdma"});
@@ -140,7 +145,14 @@ public:
 
     std::unique_ptr<Registration> register_memory(Bytes memory) override {
         const std::lock_guard lock(mutex_);
-        return std::make_unique<UcxRegistration>(context_.get(), memory);
+        const ucs_memory_type_t type =
+            gpu_of_(memory.data()) < 0 ? UCS_MEMORY_TYPE_HOST : UCS_MEMORY_TYPE_CUDA;
+        ucp_context_attr_t attributes{};
+        attributes.field_mask = UCP_ATTR_FIELD_MEMORY_TYPES;
+        require(ucp_context_query(context_.get(), &attributes), "list UCX's kinds of memory");
+        if (type == UCS_MEMORY_TYPE_CUDA && (attributes.memory_types >> type & 1) == 0)
+            fail("this UCX has no memory domain for CUDA");
+        return std::make_unique<UcxRegistration>(context_.get(), memory, type);
     }
 
     LinkTraits traits() const override { return traits_; }
@@ -160,6 +172,7 @@ private:
         return std::ranges::find_first_of(resources_, transports, is_of) != resources_.end();
     }
 
+    decltype(LinkOptions::gpu_of) gpu_of_;
     std::mutex mutex_;
     Owned<ucp_context_h, ucp_cleanup> context_;
     std::vector<std::string> resources_;

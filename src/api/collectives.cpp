@@ -136,9 +136,7 @@ void reduce_over(const Members& members, Job& job, Group& group, void* dest, con
     const std::size_t size = core::size_in_bytes(count, reduction.element);
     perform(
         members, job, [&] { return folding(group, "nreduce", count, dest, source, size); },
-        [=](Group& on, coll::Buffers buffers) {
-            coll::reduce(on, buffers, size, reduction.fold());
-        });
+        [=](Group& on, coll::Buffers buffers) { coll::reduce(on, buffers, size, reduction); });
 }
 
 inspect::Collective exchanging(Group& group, const core::StridedElements& part, const void* dest,
@@ -293,6 +291,10 @@ int alltoallv(Call call, shmem_team_t team, void* dest, std::size_t dest_count,
                                     use({"source_offsets", source_offsets, row}, Use::read),
                                     use({"source_counts", source_counts, row}, Use::read),
                                     use({"dest_counts", dest_counts, row}, Use::write)};
+        if (spml::gpu::holds(source_offsets) || spml::gpu::holds(source_counts) ||
+            spml::gpu::holds(dest_counts)) {
+            fail("the offsets or counts are in GPU memory: only dest and source may be");
+        }
         if (dest_counts == source_counts || dest_counts == source_offsets)
             fail("dest_counts {} is also an input: it needs an array of its own",
                  fmt::ptr(dest_counts));
@@ -342,7 +344,7 @@ int scan(Call call, shmem_team_t team, void* dest, const void* source, std::size
         perform(
             team, job, [&] { return folding(group, "nelems", count, dest, source, size); },
             [=](Group& on, coll::Buffers buffers) {
-                coll::scan(on, buffers, size, reduction.fold(), kind);
+                coll::scan(on, buffers, size, reduction, kind);
             });
     });
 }

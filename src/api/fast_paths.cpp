@@ -41,7 +41,7 @@ isomer_shortcuts shortcuts_of(const Job* job) {
     const auto has_everyone = [&](const auto& segment) {
         int pe = 0;
         while (pe < job->self.n_pes && segment->has_member(pe)) ++pe;
-        return pe == job->self.n_pes;
+        return pe == job->self.n_pes || segment->allocator;  // No space is shown.
     };
     return {.own_pe_plus_one = job->self.my_pe + 1,
             .world_size = job->self.n_pes,
@@ -49,12 +49,15 @@ isomer_shortcuts shortcuts_of(const Job* job) {
             .cpu_atomics = paths.atomics == spml::Reach::mapped,
             .cpu_ordering = paths.transport == nullptr,
             .free_polling = paths.transport == nullptr && !Backoff::crowded(),
+            .cpu_buffers = !spml::gpu::is_in_use(),
             .reserved = {}};
 }
 
 }  // namespace
 
 void publish_fast_paths() {
+    static std::mutex publishing;  // Threads may be making spaces for different teams.
+    const std::lock_guard lock(publishing);
     Library* current = library;
     Job* job = current != nullptr && current->observers.size() <= 1 ? &current->job : nullptr;
     if (current != nullptr && isomer_inline_v1.world.size == 0) {
@@ -64,8 +67,9 @@ void publish_fast_paths() {
     update(fast.observer, observed ? current->observers[0].get() : nullptr);
     update(fast.job, observed ? nullptr : job);
     update(fast.shortcuts, shortcuts_of(fast.job));
-    show(fast.rma, job, &spml::Paths::rma);
-    show(fast.atomics, job, &spml::Paths::atomics);
+    // The library's fast paths take a local buffer for the CPU's.
+    show(fast.rma, spml::gpu::is_in_use() ? nullptr : job, &spml::Paths::rma);
+    show(fast.atomics, spml::gpu::is_in_use() ? nullptr : job, &spml::Paths::atomics);
 
     static const bool interposed = inlined_routine_is_interposed();
     if (fast.job == nullptr || !job->settings.inline_path || interposed) job = nullptr;

@@ -179,7 +179,7 @@ def members(routines: Sequence[Routine]) -> Iterator[tuple[Routine, str]]:
     """The routines that Fortran has, each with the type, if any, that stands for every type."""
     families = defaultdict(list)
     for routine in routines:
-        if not routine.deprecated:
+        if not routine.deprecated and routine.name != "shmemx_space_gpu_view":  # For CUDA C++.
             families[routine.family, CONTEXT in routine.parameters].append(routine)
     for family in families.values():
         by_type = {each.typename: each for each in family if each.typename}

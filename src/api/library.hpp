@@ -5,6 +5,7 @@
 
 #include <atomic>
 
+#include "api/kernel_server.hpp"
 #include "core/call.hpp"
 #include "inspect/observer.hpp"
 #include "runtime/job.hpp"
@@ -26,6 +27,7 @@ struct Library {
     inspect::Observers observers;
     int thread_level;
     std::unique_ptr<runtime::Messages> messages;  // Null until a handler is registered.
+    KernelServer kernel_server{job};
 };
 
 // Null unless initialized.

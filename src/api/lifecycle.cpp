@@ -84,6 +84,7 @@ void open_library(int thread_level) {
 
 // After every PE has arrived.
 void close_library() {
+    library.load()->kernel_server.stop();
     notify(&inspect::Observer::finish);
     std::unique_lock lock(teardown);
     const std::unique_ptr<Library> closing(library.exchange(nullptr));

@@ -120,23 +120,23 @@ def row(result: str, name: str, parameters: Sequence[Parameter], call: str, *,
     """
     family = Routine(result, name, parameters, call, deprecated, inline, variadic, name)
     family = family.substituted(ARGS=family.arguments)
-    operation = name.removeprefix("shmem_")
+    prefix, _, operation = name.partition("_")
 
     members = [] if types or sizes else [family]
     for each in types:
         repeated = TYPEDEFS.get(each) in types
-        typed = replace(family, name=f"shmem_{each}_{operation}", typename=each,
+        typed = replace(family, name=f"{prefix}_{each}_{operation}", typename=each,
                         nonstandard=each in nonstandard_types,
                         generic=name if generic and not repeated else "")
         members.append(typed.substituted(TYPE=C_TYPES[each], BYTES=f"sizeof({C_TYPES[each]})"))
     for size in sizes:
         stem, separator, suffix = operation.partition("_")
-        sized = replace(family, name=f"shmem_{stem}{size}{separator}{suffix}")
+        sized = replace(family, name=f"{prefix}_{stem}{size}{separator}{suffix}")
         members.append(sized.substituted(TYPE="void", BYTES="1" if size == "mem"
                                          else str(int(size) // 8)))
 
     for member in members:
         yield member.substituted(CTX="SHMEM_CTX_DEFAULT")
         if context:
-            yield replace(member, name=member.name.replace("shmem_", "shmem_ctx_", 1),
+            yield replace(member, name=member.name.replace("_", "_ctx_", 1),
                           parameters=[CONTEXT, *member.parameters]).substituted(CTX="ctx")

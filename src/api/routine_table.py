@@ -6,6 +6,7 @@ from typing import Iterator
 import communication_table
 import extension_table
 import inline_forms as inline
+import space_table
 from routine import CONTEXT, Parameter, Routine, local, row, symmetric
 from vocabulary import (BITS, BITWISE_AMO, BITWISE_REDUCE, CMP, COMPLEX, DEST, EXTENDED_AMO, GET,
                         NELEMS, OLD_AMO, OLD_INTEGER, PE, POINTEE, PUT, REAL, RMA, SHORT, SIZE,
@@ -268,4 +269,5 @@ CHAPTERS: Chapters = {
     "Locks": locks,
     **extension_table.CHAPTERS,
     **communication_table.CHAPTERS,
+    **space_table.CHAPTERS,
 }

@@ -17,12 +17,7 @@ namespace {
     guarded(call, [&](Job& job) {
         core::Context& context = context_of(job, ctx);
         const int target = context.world_pe(pe);
-        if (signal.op != SHMEM_SIGNAL_SET && signal.op != SHMEM_SIGNAL_ADD) {
-            fail("sig_op {} is not valid: use SHMEM_SIGNAL_SET or SHMEM_SIGNAL_ADD", signal.op);
-        }
-        const spml::Atomic update = {
-            signal.op == SHMEM_SIGNAL_SET ? spml::AtomicOp::set : spml::AtomicOp::add,
-            sizeof signal.value, signal.value};
+        const spml::Atomic update = signal.update();
         const spml::Location flag = core::symmetric_word(job.segments, "sig_addr", signal.address,
                                                          update.width, Use::write);
 
@@ -61,6 +56,12 @@ namespace {
 
 }  // namespace
 
+spml::Atomic Signal::update() const {
+    if (op != SHMEM_SIGNAL_SET && op != SHMEM_SIGNAL_ADD)
+        fail("sig_op {} is not valid: use SHMEM_SIGNAL_SET or SHMEM_SIGNAL_ADD", op);
+    return {op == SHMEM_SIGNAL_SET ? AtomicOp::set : AtomicOp::add, sizeof value, value};
+}
+
 void put_signal(Call call, shmem_ctx_t ctx, void* dest, const void* source, std::size_t count,
                 const Signal& signal, int pe, std::size_t element, spml::Completion completion) {
     char* data = nullptr;
@@ -81,7 +82,7 @@ std::uint64_t signal_fetch(Call call, const std::uint64_t* address) {
         core::symmetric_word(job.segments, "sig_addr", address, sizeof *address, Use::read);
         notify([&](Observer& o) { o.use_memory({"sig_addr", address, sizeof *address}); });
         if (job.self.paths.transport != nullptr) job.self.paths.transport->poll();
-        const std::uint64_t value = __atomic_load_n(address, __ATOMIC_ACQUIRE);
+        const std::uint64_t value = spml::any_memory::load(address);
         notify(&Observer::saw, address, sizeof *address);
         return value;
     });

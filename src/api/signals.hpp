@@ -8,6 +8,9 @@ struct Signal {
     std::uint64_t* address;
     std::uint64_t value;
     int op;
+
+    // Throws unless `op` is valid.
+    spml::Atomic update() const;
 };
 
 void put_signal(Call call, shmem_ctx_t ctx, void* dest, const void* source, std::size_t count,

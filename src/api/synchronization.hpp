@@ -35,10 +35,7 @@ template <class T>
         T found{};
         core::wait_until(
             job.self,
-            [&] {
-                return core::compare(found = __atomic_load_n(variable, __ATOMIC_ACQUIRE), cmp,
-                                     value);
-            },
+            [&] { return core::compare(found = spml::any_memory::load(variable), cmp, value); },
             [&] {
                 return core::Awaited{one.describe(0), {}, variable};
             });

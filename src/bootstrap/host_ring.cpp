@@ -40,12 +40,12 @@ struct Envelope {
 
 }  // namespace
 
-std::string HostRing::listen() {
-    const std::string name = random_token();
-    secret_ = random_token();
-    listener_ = socket_at(name, bind);
+std::string HostRing::random_address() { return random_token() + random_token(); }
+
+void HostRing::listen(std::string_view address) {
+    secret_ = address.substr(token_size);
+    listener_ = socket_at(address.substr(0, token_size), bind);
     ::listen(listener_.get(), SOMAXCONN);
-    return name + secret_;
 }
 
 void HostRing::connect(std::string_view next_address) {

@@ -21,7 +21,9 @@ public:
     int next_place() const { return (place_ + 1) % size_; }
 
     // All PEs take each of these steps before any takes the next. If one fails, the ring is broken.
-    std::string listen();  // Gives the address to publish.
+    // An address is 32 characters of name, and then 32 of secret.
+    static std::string random_address();
+    void listen(std::string_view address);
     void connect(std::string_view next_address);
     void accept();
 

@@ -221,7 +221,9 @@ private:
     void join_ring() {
         const auto place = std::ranges::lower_bound(host_pes_, my_pe_) - host_pes_.begin();
         ring_ = std::make_unique<HostRing>(place, host_pes_.size());
-        publish(ring_key, ring_->listen());
+        const std::string address = HostRing::random_address();
+        ring_->listen(address);
+        publish(ring_key, address);
         ring_->connect(fetch(host_pes_[ring_->next_place()], ring_key));
         barrier();
         ring_->accept();

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 
 #include "coll/collectives.hpp"
 
@@ -43,6 +44,11 @@ void scan_on_island(Group& group, Buffers buffers, std::size_t size, Fold fold, 
 // Only for a group whose blocks are its islands.
 void scan_by_leaders(Group& group, Buffers buffers, std::size_t size, Fold fold, Scan kind);
 void scan_by_members(Group& group, Buffers buffers, std::size_t size, Fold fold, Scan kind);
+
+// With a buffer in GPU memory. The second reduces if it is given no kind of scan.
+void reduce_on_cpu(Group& group, Buffers buffers, std::size_t size, Fold fold);
+void fold_on_gpu(Group& group, Buffers buffers, std::size_t size, Reduction reduction,
+                 std::optional<Scan> scan);
 
 // Staged moves are a bitwise or, to which each member brings zeros outside its own part.
 struct alignas(16) Stage : std::array<std::byte, Mailbox::capacity> {

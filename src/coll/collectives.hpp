@@ -30,7 +30,7 @@ struct Ragged {
 // `validate` is given the elements that this member is to get, before it gets any.
 void alltoallv(Group& group, Buffers buffers, const Ragged& parts,
                FunctionRef<void(std::size_t total)> validate);
-void reduce(Group& group, Buffers buffers, std::size_t size, Fold fold);
-void scan(Group& group, Buffers buffers, std::size_t size, Fold fold, Scan kind);
+void reduce(Group& group, Buffers buffers, std::size_t size, Reduction reduction);
+void scan(Group& group, Buffers buffers, std::size_t size, Reduction reduction, Scan kind);
 
 }  // namespace isomer::coll

@@ -8,19 +8,12 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "coll/arithmetic.hpp"
+
 namespace isomer::coll {
 
 // out[i] = left[i] op right[i], over `size` bytes. `out` may be either operand.
 using Fold = void (*)(void* out, const void* left, const void* right, std::size_t size);
-
-enum class Operator : std::uint8_t { bit_and, bit_or, bit_xor, max, min, sum, prod };
-
-// clang-format off
-enum class Scalar : std::uint8_t {
-    uint8, uint16, uint32, uint64, int8, int16, int32, int64,
-    real32, real64, long_real, complex32, complex64, real128
-};
-// clang-format on
 
 // Fortran's REAL*16.
 #ifdef __x86_64__

@@ -1,6 +1,6 @@
 coll = declare_dependency(
   link_with: static_library('coll',
-    'alltoall.cpp', 'broadcast.cpp', 'collect.cpp', 'combine.cpp', 'fiber.cpp', 'group.cpp',
+    'alltoall.cpp', 'broadcast.cpp', 'collect.cpp', 'combine.cpp', 'fiber.cpp', 'gpu.cpp', 'group.cpp',
     'islands.cpp', 'kernels.cpp', 'reduce.cpp', 'requests.cpp', 'scan.cpp', 'selection.cpp',
     'slices.cpp', 'slots.cpp',
     # Fused multiply-adds would give different bits on different CPUs.

@@ -103,11 +103,13 @@ void carry_between_blocks(Group& group, Buffers buffers, std::size_t size, Fold 
 void scan_staged(Group& group, Buffers buffers, std::size_t size, Fold fold, Scan kind) {
     for_each_piece({0, size}, Mailbox::capacity, [&](Slice piece) {
         Stage sum(piece.size);  // Zero is the sum of nothing, in every type.
-        const std::byte* mine = group.local(buffers.source + piece.offset);
-        const bool has_lower = group.combine_lower(sum.data(), mine, piece.size, fold);
-        if (kind == Scan::inclusive && has_lower) fold(sum.data(), sum.data(), mine, piece.size);
-        if (kind == Scan::inclusive && !has_lower) std::copy_n(mine, piece.size, sum.data());
-        std::copy_n(sum.data(), piece.size, group.local(buffers.dest + piece.offset));
+        Stage mine(0);
+        spml::any_memory::copy(mine.data(), group.local(buffers.source + piece.offset), piece.size);
+        const bool has_lower = group.combine_lower(sum.data(), mine.data(), piece.size, fold);
+        if (kind == Scan::inclusive && has_lower)
+            fold(mine.data(), sum.data(), mine.data(), piece.size);
+        spml::any_memory::copy(group.local(buffers.dest + piece.offset),
+                               (kind == Scan::inclusive ? mine : sum).data(), piece.size);
     });
 }
 

@@ -12,6 +12,12 @@ constexpr std::size_t most_staged_pieces = 4;
 // Up to here, copying an alltoall's part costs much less than a message of its own.
 constexpr std::size_t largest_joined_part = 256;
 
+bool touches_gpu(const Group& group, Buffers buffers) {
+    const memheap::SegmentTable& segments = group.self().segments;
+    return spml::gpu::is_in_use() && (segments.of(buffers.dest).kind == memheap::MemoryKind::gpu ||
+                                      segments.of(buffers.source).kind == memheap::MemoryKind::gpu);
+}
+
 bool fits_stage(std::size_t size) { return size <= Mailbox::capacity; }
 
 // For the collectives that work element by element.
@@ -19,17 +25,25 @@ bool fits_staged_pieces(const Group& group, std::size_t size) {
     return size <= Mailbox::capacity * (group.island_count() == 1 ? 1 : most_staged_pieces);
 }
 
+// A launch for each member takes longer than bringing a few values to the CPU.
+bool suits_gpu(const Group& group, std::size_t size, Reduction reduction) {
+    return !fits_staged_pieces(group, size) && reduction.scalar != Scalar::long_real &&
+           reduction.scalar != Scalar::real128;
+}
+
 }  // namespace
 
 void broadcast(Group& group, Buffers buffers, std::size_t size, int root, bool write_root) {
-    if (fits_stage(size)) return broadcast_staged(group, buffers, size, root, write_root);
+    if (fits_stage(size) && !touches_gpu(group, buffers))
+        return broadcast_staged(group, buffers, size, root, write_root);
     const bool scatter = group.island_count() > 2 && size >= smallest_scattered_broadcast;
     broadcast_direct(group, buffers, size, root, write_root,
                      scatter ? Spread::scatter_and_gather : Spread::tree);
 }
 
 void fcollect(Group& group, Buffers buffers, std::size_t size) {
-    if (fits_stage(size * group.size())) return fcollect_staged(group, buffers, size);
+    if (fits_stage(size * group.size()) && !touches_gpu(group, buffers))
+        return fcollect_staged(group, buffers, size);
     if (group.island_count() == 1) return fcollect_on_island(group, buffers, size);
     fcollect_by_leaders(group, buffers, size);
 }
@@ -50,14 +64,19 @@ void collect(Group& group, const void* source, std::size_t size,
 
 void alltoall(Group& group, Buffers buffers, const spml::Strided& shape) {
     const std::size_t row = shape.block * shape.count * group.size();
-    if (fits_stage(row) && fits_stage(row * group.size()))
+    if (fits_stage(row) && fits_stage(row * group.size()) && !touches_gpu(group, buffers))
         return alltoall_staged(group, buffers, shape);
     const bool joins =
         group.island_count() < group.size() && shape.block * shape.count <= largest_joined_part;
     alltoall_direct(group, buffers, shape, joins ? Parts::by_islands : Parts::one_by_one);
 }
 
-void reduce(Group& group, Buffers buffers, std::size_t size, Fold fold) {
+void reduce(Group& group, Buffers buffers, std::size_t size, Reduction reduction) {
+    const Fold fold = reduction.fold();
+    if (touches_gpu(group, buffers)) {
+        if (!suits_gpu(group, size, reduction)) return reduce_on_cpu(group, buffers, size, fold);
+        return fold_on_gpu(group, buffers, size, reduction, {});
+    }
     if (!fits_staged_pieces(group, size)) {
         return (group.island_count() == 1 ? reduce_on_island : reduce_by_leaders)(group, buffers,
                                                                                   size, fold);
@@ -68,7 +87,13 @@ void reduce(Group& group, Buffers buffers, std::size_t size, Fold fold) {
     }
 }
 
-void scan(Group& group, Buffers buffers, std::size_t size, Fold fold, Scan kind) {
+void scan(Group& group, Buffers buffers, std::size_t size, Reduction reduction, Scan kind) {
+    const Fold fold = reduction.fold();
+    if (touches_gpu(group, buffers)) {
+        if (!suits_gpu(group, size, reduction))
+            return scan_staged(group, buffers, size, fold, kind);
+        return fold_on_gpu(group, buffers, size, reduction, kind);
+    }
     if (fits_staged_pieces(group, size)) return scan_staged(group, buffers, size, fold, kind);
     if (group.island_count() == 1) return scan_on_island(group, buffers, size, fold, kind);
     const bool two_levels = group.block_count() < group.size();

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "memheap/image.hpp"
+#include "spml/gpu/open_device.hpp"
 
 namespace isomer::core {
 
@@ -15,6 +16,10 @@ void reject_address(const memheap::SegmentTable& segments, const char* name, con
                 "in the executable, or use memory from shmem_malloc",
                 name, address, quote(library));
         }
+        if (spml::gpu::holds(address)) {
+            fail("{} {} is GPU memory that is not symmetric: use memory from shmemx_space_malloc",
+                 name, address);
+        }
         fail("{} {} is not symmetric: use a global or static variable, or memory from shmem_malloc",
              name, address);
     }
@@ -22,8 +27,9 @@ void reject_address(const memheap::SegmentTable& segments, const char* name, con
     if (size <= room) fail("{} {} is read-only: use a variable that is not const", name, address);
     fail("{} bytes at {} {} run past the end of {}: at most {} are symmetric there", size, name,
          address,
-         segments.of(*start).kind == memheap::MemoryKind::heap ? "the symmetric heap"
-                                                               : "the static variables",
+         start->segment() == 0           ? "the symmetric heap"
+         : segments.of(*start).allocator ? "its space"
+                                         : "the static variables",
          room);
 }
 

@@ -1,28 +1,29 @@
 #include "core/conditions.hpp"
 
-#include <algorithm>
 #include <array>
-#include <cstring>
 #include <random>
 
 #include "base/error.hpp"
+#include "spml/gpu/access.hpp"
 
 namespace isomer::core {
 namespace {
+
+using spml::any_memory::load;
+
+bool includes(const Conditions& all, std::size_t i) {
+    return all.status == nullptr || load(all.status + i) == 0;
+}
 
 template <class T>
 struct Typed {
     const Conditions& all;
 
-    T found(std::size_t i) const {
-        return __atomic_load_n(static_cast<const T*>(all.variables) + i, __ATOMIC_ACQUIRE);
-    }
+    T found(std::size_t i) const { return load(static_cast<const T*>(all.variables) + i); }
     T wanted(std::size_t i) const {
-        T value;
-        std::memcpy(&value, static_cast<const T*>(all.values) + i * all.value_step, sizeof value);
-        return value;
+        return load(static_cast<const T*>(all.values) + i * all.value_step);
     }
-    bool included(std::size_t i) const { return all.status == nullptr || all.status[i] == 0; }
+    bool included(std::size_t i) const { return includes(all, i); }
     bool met(std::size_t i) const { return included(i) && compare(found(i), all.cmp, wanted(i)); }
 };
 
@@ -62,8 +63,10 @@ void Conditions::validate() const {
 }
 
 bool Conditions::empty() const {
-    return count == 0 ||
-           (status != nullptr && std::find(status, status + count, 0) == status + count);
+    for (std::size_t index = 0; index < count; ++index) {
+        if (includes(*this, index)) return false;
+    }
+    return true;
 }
 
 std::size_t Conditions::first_unmet(std::size_t from) const {
@@ -90,7 +93,7 @@ std::size_t Conditions::all_met(std::size_t* indices) const {
     return with_type(*this, [&](auto typed) {
         std::size_t found = 0;
         for (std::size_t index = 0; index < count; ++index) {
-            if (typed.met(index)) indices[found++] = index;
+            if (typed.met(index)) spml::any_memory::copy(&indices[found++], &index, sizeof index);
         }
         return found;
     });

@@ -19,7 +19,7 @@ std::uint32_t next_ticket(std::uint64_t word) { return static_cast<std::uint32_t
 constexpr std::size_t node_offset = 4;
 constexpr std::uint32_t granted = std::uint32_t{1} << 31;
 
-std::uint32_t load(const std::uint32_t& node) { return __atomic_load_n(&node, __ATOMIC_ACQUIRE); }
+std::uint32_t load(const std::uint32_t& node) { return spml::any_memory::load(&node); }
 
 }  // namespace
 
@@ -84,7 +84,8 @@ inline void Lock::hand_over() {
             [] { return Awaited{"the next PE in a lock's queue to announce itself"}; });
     }
     const int next = static_cast<int>(successor()) - 1;
-    __atomic_store_n(&my_node(), 0, __ATOMIC_SEQ_CST);
+    spml::any_memory::apply(&my_node(), {AtomicOp::set, 4, 0}, nullptr);
+    spml::shm::quiet();
     if (next >= 0) mark_node(behind_writes(next), next, granted);
     writes_.complete();
 }
@@ -108,8 +109,9 @@ int Lock::home() const {
 }
 
 std::uint64_t* Lock::tickets() const {
-    if (!self_.paths.has_direct_atomics(self_.segments.of(word_))) return nullptr;
-    return reinterpret_cast<std::uint64_t*>(route_.address_of({0, word_}));
+    const memheap::Segment& segment = self_.segments.of(word_);
+    if (!self_.paths.has_direct_atomics(segment)) return nullptr;
+    return reinterpret_cast<std::uint64_t*>(route_.address_of({segment.first_member(), word_}));
 }
 
 std::uint32_t& Lock::my_node() const {

@@ -1,6 +1,6 @@
 // First-come, first-served locks in one symmetric long.
 //
-// Where every PE has the word mapped it is a ticket lock: waiters read PE 0's copy. Otherwise
+// Where every CPU has the word mapped it is a ticket lock: waiters read the first copy. Otherwise
 // it is an MCS queue, in which each waiter reads only its own copy. The queue's tail is with a home
 // PE that follows from the lock's location, so that no PE serves them all.
 #pragma once

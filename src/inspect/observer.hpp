@@ -119,7 +119,9 @@ public:
     virtual void released(const void* /*block*/) {}
     // The program asks to free or resize `block`, which has not been validated yet.
     virtual void releasing(const void* /*block*/) {}
-    // Of a team or a context.
+    // A space is about to be destroyed, with all that is allocated in it.
+    virtual void removing(const memheap::Segment& /*segment*/) {}
+    // Of a team, a context or a space.
     virtual void destroyed(const void* /*handle*/) {}
     virtual void locked(const long* /*lock*/) {}
     virtual void unlocking(const long* /*lock*/) {}

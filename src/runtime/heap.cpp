@@ -3,24 +3,17 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "memheap/host_memory.hpp"
 
 namespace isomer::runtime {
-namespace {
 
 using memheap::Allocator;
 
-constexpr std::size_t first_size = 64 * MiB;
-constexpr std::size_t first_pinned_size = 4 * MiB;  // It costs memory even where untouched.
-
-}  // namespace
-
-Heap::Heap(memheap::Segment& segment, coll::Group& world, std::optional<std::size_t> fixed_size,
-           std::size_t host_pes)
+Heap::Heap(memheap::Segment& segment, coll::Group& group, std::unique_ptr<Pages> pages,
+           std::optional<std::size_t> fixed_size)
     : segment_(segment),
-      world_(world),
+      group_(group),
       limit_(align_up(fixed_size.value_or(segment.reserve), Allocator::granule)),
-      host_pes_(host_pes) {}
+      pages_(std::move(pages)) {}
 
 void* Heap::allocate(std::size_t size, std::size_t alignment) {
     const auto attempt = [&](std::size_t room) { return place(room, alignment); };
@@ -28,7 +21,7 @@ void* Heap::allocate(std::size_t size, std::size_t alignment) {
 }
 
 bool Heap::has_room(std::size_t size, std::size_t alignment) const {
-    return guard_ == nullptr && pages_.is_trivial_claim(size) && size <= limit_ &&
+    return guard_ == nullptr && pages_->is_trivial_claim(size) && size <= limit_ &&
            alignment <= Allocator::granule &&
            allocator_.capacity_for(size) <= allocator_.capacity();
 }
@@ -46,7 +39,7 @@ void* Heap::place(std::size_t size, std::size_t alignment) {
         offset = allocator_.allocate(size, alignment);
     }
     if (offset == Allocator::no_room) return nullptr;
-    pages_.claim(offset, align_up(size, Allocator::granule));
+    pages_->claim(offset, align_up(size, Allocator::granule));
     return segment_.start + offset;
 }
 
@@ -58,13 +51,13 @@ void* Heap::resize(void* block, std::size_t size) {
         (allocator_.is_last(offset) && grow_to(offset + align_up(size, Allocator::granule)) &&
          allocator_.resize(offset, size))) {
         const std::size_t new_size = size_of(block);
-        if (new_size < old_size) pages_.retire(offset + new_size, old_size - new_size);
-        if (new_size > old_size) pages_.claim(offset + old_size, new_size - old_size);
+        if (new_size < old_size) pages_->retire(offset + new_size, old_size - new_size);
+        if (new_size > old_size) pages_->claim(offset + old_size, new_size - old_size);
         return block;
     }
     void* moved = place(size, 1);
     if (moved == nullptr) return nullptr;
-    pages_.copy(offset_of(moved), offset, old_size);
+    pages_->copy(offset_of(moved), offset, old_size);
     release(block);
     retire(block, old_size);
     return moved;
@@ -73,10 +66,8 @@ void* Heap::resize(void* block, std::size_t size) {
 std::size_t Heap::size_of(const void* block) const {
     const std::size_t size = allocator_.size_of(offset_of(block));
     if (size == 0) {
-        fail(
-            "ptr {} is not a live allocation: use what shmem_malloc or its like returned, and free "
-            "it once",
-            block);
+        fail("ptr {} is not a live allocation: use what {} or its like returned, and free it once",
+             block, segment_.number == 0 ? "shmem_malloc" : "this space's shmemx_space_malloc");
     }
     return size;
 }
@@ -86,36 +77,23 @@ std::size_t Heap::offset_of(const void* block) const {
            reinterpret_cast<std::uintptr_t>(segment_.start);
 }
 
-// Growing by half at a time keeps the number of registrations logarithmic.
 bool Heap::grow_to(std::size_t needed) {
     if (needed > limit_) return false;
-    const std::size_t wanted = std::min(
-        limit_,
-        std::max({needed, size() / 2 * 3, segment_.pinned ? first_pinned_size : first_size}));
-    const std::size_t offer = align_down(std::min(wanted, affordable_size()), Allocator::granule);
-    const std::size_t lowest_offer = ~world_.highest(~offer);
+    const std::size_t offer =
+        align_down(std::min(limit_, pages_->offer(needed)), Allocator::granule);
+    const std::size_t lowest_offer = ~group_.highest(~offer);
     if (lowest_offer < needed) return false;
 
-    spml::Transport* transport = world_.self().paths.transport;
-    const auto all_agree = [&](bool mine) { return world_.highest(mine ? 0 : 1) == 0; };
-    segment_.back(lowest_offer);
-    // A link that refuses the whole step may still take what is needed.
+    spml::Transport* transport = group_.self().paths.transport;
+    const auto all_agree = [&](bool mine) { return group_.highest(mine ? 0 : 1) == 0; };
+    // A GPU or a link that refuses the whole step may still take what is needed.
     for (const std::size_t size : {lowest_offer, align_up(needed, Allocator::granule)}) {
+        if (!pages_->back(size)) continue;
         if (transport != nullptr && !transport->extend(segment_, size, all_agree)) continue;
         segment_.commit(size);
         return true;
     }
     return false;
-}
-
-// The size at which every PE on this host could touch all of its heap.
-std::size_t Heap::affordable_size() const {
-    std::size_t resident = segment_.backing.file->resident_bytes();
-    segment_.backing.file->for_each_touched(
-        0, segment_.backing.offset,
-        [&](std::size_t, std::size_t size) { resident -= std::min(resident, size); });
-    // A sixteenth is left for page tables and for the program's other memory.
-    return resident + memheap::available_memory() / 16 * 15 / host_pes_;
 }
 
 }  // namespace isomer::runtime

@@ -7,7 +7,7 @@
 #include "coll/group.hpp"
 #include "memheap/allocator.hpp"
 #include "memheap/segment_table.hpp"
-#include "runtime/heap_pages.hpp"
+#include "runtime/pages.hpp"
 
 namespace isomer::runtime {
 
@@ -23,20 +23,21 @@ public:
         std::size_t kept_bytes = 0;
     };
 
-    Heap(memheap::Segment& segment, coll::Group& world, std::optional<std::size_t> fixed_size,
-         std::size_t host_pes);
+    // `group` are the segment's members.
+    Heap(memheap::Segment& segment, coll::Group& group, std::unique_ptr<Pages> pages,
+         std::optional<std::size_t> fixed_size = {});
     void set_guard(Guard* guard) { guard_ = guard; }
 
     // These two give null, on every PE, if memory cannot back the request. No size is zero.
     void* allocate(std::size_t size, std::size_t alignment);
     void* reallocate(void* block, std::size_t size);
-    void zero(void* block, std::size_t size) const { pages_.zero(offset_of(block), size); }
+    void zero(void* block, std::size_t size) const { pages_->zero(offset_of(block), size); }
     // Whether `allocate` would succeed by changing only the allocator's private state.
     bool has_room(std::size_t size, std::size_t alignment) const;
     // Freeing takes both. Other PEs may still be using the block during `release`, but not during
     // `retire`, which may give its memory back to the system.
     void release(void* block) { guard_ != nullptr ? guard_->keep(block) : reuse(block); }
-    void retire(void* block, std::size_t size) { pages_.retire(offset_of(block), size); }
+    void retire(void* block, std::size_t size) { pages_->retire(offset_of(block), size); }
     void reuse(void* block) { allocator_.release(offset_of(block)); }
     // Throws unless `block` is live.
     std::size_t size_of(const void* block) const;
@@ -50,13 +51,11 @@ private:
     void* resize(void* block, std::size_t size);
     std::size_t offset_of(const void* block) const;
     bool grow_to(std::size_t needed);
-    std::size_t affordable_size() const;
 
     memheap::Segment& segment_;
-    coll::Group& world_;
+    coll::Group& group_;
     std::size_t limit_;
-    std::size_t host_pes_;
-    HeapPages pages_{segment_, host_pes_};
+    std::unique_ptr<Pages> pages_;
     Guard* guard_ = nullptr;
     memheap::Allocator& allocator_ = *segment_.allocator;
 };

@@ -10,6 +10,8 @@ namespace {
 
 using memheap::huge_page;
 
+constexpr std::size_t first_size = 64 * MiB;
+constexpr std::size_t first_pinned_size = 4 * MiB;  // It costs memory even where untouched.
 // Below this size, asking which pages exist saves too little.
 constexpr std::size_t smallest_sparse = 1 * MiB;
 constexpr std::size_t largest_budget = 256 * MiB;
@@ -29,8 +31,27 @@ std::uint32_t bytes_in(std::size_t page, std::size_t offset, std::size_t size) {
 
 HeapPages::HeapPages(const memheap::Segment& segment, std::size_t host_pes)
     : segment_(segment),
+      host_pes_(host_pes),
       budget_(std::min(largest_budget, memheap::available_memory() / share_of_memory / host_pes) /
               huge_page) {}
+
+// Growing by half at a time keeps the number of registrations logarithmic. The most is the size at
+// which every PE on this host could touch all of its heap.
+std::size_t HeapPages::offer(std::size_t needed) const {
+    std::size_t resident = segment_.backing.file->resident_bytes();
+    segment_.backing.file->for_each_touched(
+        0, segment_.backing.offset,
+        [&](std::size_t, std::size_t size) { resident -= std::min(resident, size); });
+    // A sixteenth is left for page tables and for the program's other memory.
+    return std::min(resident + memheap::available_memory() / 16 * 15 / host_pes_,
+                    std::max({needed, segment_.size() / 2 * 3,
+                              segment_.pinned ? first_pinned_size : first_size}));
+}
+
+bool HeapPages::back(std::size_t size) {
+    segment_.back(size);
+    return true;
+}
 
 void HeapPages::claim(std::size_t offset, std::size_t size) {
     const std::size_t first = offset / huge_page;

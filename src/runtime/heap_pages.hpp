@@ -11,23 +11,25 @@
 #include <vector>
 
 #include "memheap/segment.hpp"
+#include "runtime/pages.hpp"
 #include "runtime/watcher.hpp"
 
 namespace isomer::runtime {
 
-class HeapPages {
+class HeapPages final : public Pages {
 public:
     HeapPages(const memheap::Segment& segment, std::size_t host_pes);
 
-    // The range has been allocated. Unless the claim is trivial, no PE may use it until this
-    // returns.
-    void claim(std::size_t offset, std::size_t size);
-    bool is_trivial_claim(std::size_t size) const { return size < smallest_ready && kept_ == 0; }
-    // Of claimed ranges. Where those are large, untouched pages stay untouched.
-    void zero(std::size_t offset, std::size_t size) const;
-    void copy(std::size_t to, std::size_t from, std::size_t size) const;
-    // No PE uses the range any more.
-    void retire(std::size_t offset, std::size_t size);
+    std::size_t offer(std::size_t needed) const override;
+    bool back(std::size_t size) override;
+    void claim(std::size_t offset, std::size_t size) override;
+    bool is_trivial_claim(std::size_t size) const override {
+        return size < smallest_ready && kept_ == 0;
+    }
+    // Where the ranges are large, untouched pages stay untouched.
+    void zero(std::size_t offset, std::size_t size) const override;
+    void copy(std::size_t to, std::size_t from, std::size_t size) const override;
+    void retire(std::size_t offset, std::size_t size) override;
 
 private:
     // Of the blocks that are made ready. A larger one is often mostly left untouched.
@@ -49,6 +51,7 @@ private:
     void tick();
 
     const memheap::Segment& segment_;
+    std::size_t host_pes_;
     std::size_t budget_;                  // In pages.
     std::vector<std::uint32_t> claimed_;  // The bytes of each page. The clock never reads this.
     bool huge_pages_ran_out_ = false;

@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/standard_io.hpp"
 #include "memheap/placement.hpp"
+#include "runtime/heap_pages.hpp"
 
 namespace isomer::runtime {
 namespace {
@@ -27,6 +28,13 @@ Settings with_room_for_guards(Settings settings) {
         *settings.symmetric_size += std::min(*settings.symmetric_size, 1024 * MiB);
     }
     return settings;
+}
+
+// Where the plug-in cannot load, as on a host with no driver, no buffer is a GPU's.
+void look_out_for_gpu_buffers(const Settings& settings, int my_pe) try {
+    if (spml::gpu::program_has_cuda()) spml::gpu::start_using();
+} catch (const Error& error) {
+    if (settings.debug) say(fmt::format("isomer: PE {}: uses no GPU: {}", my_pe, error.what()));
 }
 
 void announce(const Job& job) {
@@ -61,11 +69,15 @@ Job::Job(Settings job_settings, bootstrap::Launcher& job_launcher, int thread_le
             pes_where(self.n_pes, [&](int pe) { return segments.heap().bases()[pe] != nullptr; }),
             pes_where(self.n_pes, [&](int pe) { return roster.host_of[pe] == pe; })),
       active_sets(slots, world()),
-      heap(segments.heap(), world(), settings.symmetric_size, launcher.host_pes().size()),
+      heap(segments.heap(), world(),
+           std::make_unique<HeapPages>(segments.heap(), launcher.host_pes().size()),
+           settings.symmetric_size),
+      spaces(teams, segments, settings),
       contexts(self, teams.world()),
       lock_route(self.paths, spml::ChannelUse::urgent) {
     adapt_to_threads();
-    memheap::prefer_local_node(segments);
+    for (const auto& segment : segments.all()) memheap::prefer_local_node(*segment);
+    look_out_for_gpu_buffers(settings, self.my_pe);
     announce(*this);
     // Also joins the hosts, so that the link timeout watches a connection to each.
     world().sync();

@@ -4,6 +4,7 @@
 #include "runtime/active_sets.hpp"
 #include "runtime/contexts.hpp"
 #include "runtime/heap.hpp"
+#include "runtime/spaces.hpp"
 #include "runtime/teams.hpp"
 #include "runtime/wiring.hpp"
 
@@ -42,6 +43,7 @@ struct Job {
     Teams teams;
     ActiveSets active_sets;
     Heap heap;
+    Spaces spaces;
     Contexts contexts;
     spml::Route lock_route;
 

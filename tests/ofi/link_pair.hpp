@@ -30,6 +30,8 @@ inline std::unique_ptr<Link> open_strict_link(const strict::Demands& demands, bo
     options.n_pes = 2;
     options.one_host = true;
     options.device_atomics = device_atomics;
+    options.gpu_memory = true;
+    options.gpu_of = strict::gpu_of;
     return std::unique_ptr<Link>(isomer_open_link(options));
 }
 

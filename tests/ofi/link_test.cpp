@@ -235,6 +235,27 @@ TEST_CASE("with no usable provider, the message says what was asked for") {
     CHECK_THROWS_WITH(open_strict_link(demands, false), !ContainsSubstring("FI_ATOMIC"));
 }
 
+TEST_CASE("a GPU's memory is registered as such, and is never injected or copied by the CPU") {
+    Buffer gpu = noise(16);
+    LinkPair pair({.gpu_memory = gpu});
+    CHECK_NOTHROW(pair.target.link->register_memory(gpu));
+    pair.remote->put(0, gpu.data(), 8, pair.pending);
+    pair.quiet();
+    pair.remote->get(gpu.data() + 8, 0, 8, pair.pending);
+    pair.quiet();
+    CHECK(std::memcmp(gpu.data(), gpu.data() + 8, 8) == 0);
+    CHECK((record.last_source == gpu.data() && record.injected_writes == 0));
+    CHECK(record.descriptors_checked == 2);
+    CHECK(record.violations.empty());
+}
+
+TEST_CASE("a provider without FI_HMEM refuses a GPU's memory") {
+    const Buffer gpu(16);
+    const auto link = open_strict_link({}, false);
+    strict::demands.gpu_memory = gpu;
+    CHECK_THROWS_WITH(link->register_memory(gpu), ContainsSubstring("does not offer FI_HMEM"));
+}
+
 TEST_CASE("a peer on another provider is refused by name") {
     LinkPair pair;
     CHECK_THROWS_WITH(pair.origin.worker->connect("cxi 1234"),

@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <cstring>
 #include <list>
+#include <utility>
 
 namespace strict {
 namespace {
@@ -48,15 +49,17 @@ Region& region_of(const fid* handle) {
                               [](const Region& each) { return &each.handle->fid; });
 }
 
-int register_memory(fid* domain, const void* start, std::size_t size, std::uint64_t access,
-                    std::uint64_t offset, std::uint64_t key, std::uint64_t flags, fid_mr** handle,
-                    void* context) {
+int register_memory(fid* domain, const fi_mr_attr* asked, std::uint64_t flags, fid_mr** handle) {
     static std::uint64_t next_key = 0x5eed0000;
-    const int status = tcp<fi_ops_mr, fid_domain>.reg(domain, start, size, access, offset,
-                                                      demanded(FI_MR_PROV_KEY) ? next_key++ : key,
-                                                      flags, handle, context);
+    const auto [start, size] = *asked->mr_iov;
+    expect(gpu_of(start) < 0 ? asked->iface == FI_HMEM_SYSTEM
+                             : asked->iface == FI_HMEM_CUDA && asked->device.cuda == the_gpu,
+           "memory is registered as the wrong kind");
+    const int status = tcp<fi_ops_mr, fid_domain>.reg(
+        domain, start, size, asked->access, asked->offset,
+        demanded(FI_MR_PROV_KEY) ? next_key++ : asked->requested_key, flags, handle, nullptr);
     if (status != 0) return status;
-    regions.push_back({*handle, reinterpret_cast<std::uintptr_t>(start), size, access, false,
+    regions.push_back({*handle, reinterpret_cast<std::uintptr_t>(start), size, asked->access, false,
                        !demanded(FI_MR_ENDPOINT)});
     ++record.open_registrations;
 
@@ -78,7 +81,7 @@ int register_memory(fid* domain, const void* start, std::size_t size, std::uint6
 }
 
 void check_local(const void* buffer, std::size_t size, void* descriptor, std::uint64_t access) {
-    if (!demanded(FI_MR_LOCAL)) return;
+    if (!demanded(FI_MR_LOCAL) && gpu_of(buffer) < 0) return;
     ++record.descriptors_checked;
     const auto start = reinterpret_cast<std::uintptr_t>(buffer);
     const auto covers = [&](const Region& region) {
@@ -194,7 +197,9 @@ void watch_atomics(fi_ops_atomic& operations) {
 // Runs `open` with the description that tcp itself gave.
 int without_demands(fi_info* info, auto open) {
     info->domain_attr->mr_mode &= ~demands.mr_mode;
+    const std::uint64_t caps = std::exchange(info->caps, info->caps & ~FI_HMEM);
     const int status = open();
+    info->caps = caps;
     info->domain_attr->mr_mode |= demands.mr_mode;
     return status;
 }
@@ -226,7 +231,7 @@ int open_domain(fid_fabric* fabric, fi_info* info, fid_domain** domain, void* co
     fi_ops_domain& operations = take_over<fid_domain>((*domain)->ops);
     operations.endpoint = open_endpoint;
     operations.cq_open = open_queue;
-    take_over<fid_domain>((*domain)->mr).reg = register_memory;
+    take_over<fid_domain>((*domain)->mr).regattr = register_memory;
     return 0;
 }
 
@@ -240,8 +245,15 @@ decltype(fi_fabric) __real_fi_fabric;
 int __wrap_fi_getinfo(std::uint32_t version, const char* node, const char* service,
                       std::uint64_t flags, const fi_info* hints, fi_info** offers) {
     if ((hints->domain_attr->mr_mode & demands.mr_mode) != demands.mr_mode) return -FI_ENODATA;
-    const int status = __real_fi_getinfo(version, node, service, flags, hints, offers);
+    fi_info of_tcp = *hints;
+    of_tcp.caps &= ~FI_HMEM;
+    if (of_tcp.caps != hints->caps &&
+        (demands.gpu_memory.empty() || (hints->domain_attr->mr_mode & FI_MR_HMEM) == 0)) {
+        return -FI_ENODATA;
+    }
+    const int status = __real_fi_getinfo(version, node, service, flags, &of_tcp, offers);
     for (fi_info* offer = status == 0 ? *offers : nullptr; offer != nullptr; offer = offer->next) {
+        offer->caps |= hints->caps & FI_HMEM;
         offer->domain_attr->mr_mode |= demands.mr_mode;
         if (demands.max_msg_size > 0) offer->ep_attr->max_msg_size = demands.max_msg_size;
         if (demands.iov_limit > 0) offer->tx_attr->iov_limit = demands.iov_limit;

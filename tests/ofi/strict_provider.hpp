@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,7 @@ struct Demands {
     std::size_t iov_limit = 0;
     unsigned refuse_every = 0;  // Every such call gets -FI_EAGAIN.
     bool wait_objects = true;
+    std::span<const std::byte> gpu_memory = {};  // With any, it offers FI_HMEM and FI_MR_HMEM.
     const char* error_text = nullptr;  // The provider's own words for any failed transfer.
 };
 
@@ -32,5 +34,11 @@ struct Record {
 
 inline Demands demands;
 inline Record record;
+
+inline constexpr int the_gpu = 3;
+inline int gpu_of(const void* address) {
+    const auto offset = static_cast<const std::byte*>(address) - demands.gpu_memory.data();
+    return static_cast<std::size_t>(offset) < demands.gpu_memory.size() ? the_gpu : -1;
+}
 
 }  // namespace strict

@@ -1,0 +1,128 @@
+// Loads, stores, atomics and copies that other GPUs and the host see. Include <isomer/gpu.cuh>
+// rather than this file.
+#ifndef ISOMER_GPU_MEMORY_CUH
+#define ISOMER_GPU_MEMORY_CUH
+
+#include <cuda_runtime.h>
+#include <isomer/gpu_queue.h>
+#include <string.h>
+
+namespace isomer {
+namespace gpu_memory {
+
+template <class Word>
+__device__ Word load(const Word* word) {
+    return *static_cast<const volatile Word*>(word);
+}
+
+template <class Word>
+__device__ void store(Word* word, Word value) {
+    *static_cast<volatile Word*>(word) = value;
+}
+
+// Between types of any size: bits are dropped, or zeros added.
+template <class To, class From>
+__device__ To bits_as(From from) {
+    To to{};
+    memcpy(&to, &from, sizeof to < sizeof from ? sizeof to : sizeof from);
+    return to;
+}
+
+__device__ inline void pause() {
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 700
+    __nanosleep(100);
+#endif
+}
+
+template <class T>
+__device__ bool meets(T found, int cmp, T wanted) {
+    switch (cmp) {
+        case SHMEM_CMP_EQ: return found == wanted;
+        case SHMEM_CMP_NE: return found != wanted;
+        case SHMEM_CMP_GT: return found > wanted;
+        case SHMEM_CMP_GE: return found >= wanted;
+        case SHMEM_CMP_LT: return found < wanted;
+        case SHMEM_CMP_LE: return found <= wanted;
+        default: __trap(); return false;
+    }
+}
+
+// What was written before the value is visible afterwards.
+template <class T>
+__device__ T await(const T* word, int cmp, T wanted) {
+    T found;
+    while (!meets(found = load(word), cmp, wanted)) pause();
+    __threadfence_system();
+    return found;
+}
+
+template <class Word, class Real>
+__device__ Word apply_as(Word* word, int operation, Word operand, Word comparand) {
+    switch (operation) {
+        case ISOMER_GPU_FETCH: return load(word);
+        case ISOMER_GPU_SET: store(word, operand); return 0;
+        case ISOMER_GPU_SWAP: return atomicExch_system(word, operand);
+        case ISOMER_GPU_COMPARE_SWAP: return atomicCAS_system(word, comparand, operand);
+        case ISOMER_GPU_ADD: return atomicAdd_system(word, operand);
+        case ISOMER_GPU_AND: return atomicAnd_system(word, operand);
+        case ISOMER_GPU_OR: return atomicOr_system(word, operand);
+        case ISOMER_GPU_XOR: return atomicXor_system(word, operand);
+        default:
+            return bits_as<Word>(
+                atomicAdd_system(reinterpret_cast<Real*>(word), bits_as<Real>(operand)));
+    }
+}
+
+// On a word of 4 or 8 bytes. Returns the old value.
+__device__ inline unsigned long long apply(void* word, size_t size, int operation,
+                                           unsigned long long operand,
+                                           unsigned long long comparand) {
+    if (size == sizeof(unsigned)) {
+        return apply_as<unsigned, float>(static_cast<unsigned*>(word), operation,
+                                         static_cast<unsigned>(operand),
+                                         static_cast<unsigned>(comparand));
+    }
+    return apply_as<unsigned long long, double>(static_cast<unsigned long long*>(word), operation,
+                                                operand, comparand);
+}
+
+// One of the threads that share a copy.
+struct Worker {
+    size_t index;
+    size_t count;
+};
+
+// Copies the whole words, if both ends are aligned for them, and leaves the rest.
+template <class Word>
+__device__ void copy_words(char*& dest, const char*& source, size_t& size, Worker worker) {
+    if ((reinterpret_cast<size_t>(dest) | reinterpret_cast<size_t>(source)) % sizeof(Word) != 0)
+        return;
+    Word* const to = reinterpret_cast<Word*>(dest);
+    const Word* const from = reinterpret_cast<const Word*>(source);
+    const size_t words = size / sizeof(Word);
+    const size_t step = worker.count;
+    size_t i = worker.index;
+    // Four loads are under way at once, which hides their latency.
+    for (; i + 3 * step < words; i += 4 * step) {
+        const Word loaded[] = {from[i], from[i + step], from[i + 2 * step], from[i + 3 * step]};
+        for (size_t k = 0; k < 4; ++k) to[i + k * step] = loaded[k];
+    }
+    for (; i < words; i += step) to[i] = from[i];
+    dest += words * sizeof(Word);
+    source += words * sizeof(Word);
+    size %= sizeof(Word);
+}
+
+__device__ inline void copy(void* dest, const void* source, size_t size, Worker worker) {
+    char* to = static_cast<char*>(dest);
+    const char* from = static_cast<const char*>(source);
+    copy_words<uint4>(to, from, size, worker);
+    copy_words<unsigned long long>(to, from, size, worker);
+    copy_words<unsigned>(to, from, size, worker);
+    copy_words<char>(to, from, size, worker);
+}
+
+}  // namespace gpu_memory
+}  // namespace isomer
+
+#endif

@@ -1,0 +1,94 @@
+#include "api/spaces.hpp"
+
+#include "api/setup.hpp"
+
+namespace isomer::api {
+namespace {
+
+using runtime::Space;
+
+void barrier_of(Job& job, const Space& space) {
+    job.contexts.default_context().route().complete();
+    space.team().group.sync();
+}
+
+void* allocate_in(Job& job, shmemx_space_t handle, std::size_t alignment, std::size_t size,
+                  bool zeroed) {
+    Space* space = job.spaces.find(handle);
+    if (space == nullptr || size == 0 || !is_power_of_two(alignment)) return nullptr;
+    notify([&](Observer& o) {
+        o.collective({space->team().group,
+                      {{{"size", size}, {alignment > 1 ? "alignment" : nullptr, alignment}}}});
+    });
+    void* block = space->heap().allocate(size, alignment);
+    if (block != nullptr) {
+        if (zeroed) space->heap().zero(block, size);
+        notify(&Observer::allocated, block, size);
+    }
+    barrier_of(job, *space);
+    return block;
+}
+
+}  // namespace
+
+int space_create(Call call, shmem_team_t team, int kind, shmemx_space_t* space) {
+    return guarded(call, [&](Job& job) {
+        core::require_pointer("space", space);
+        if (kind != SHMEMX_MEMORY_HOST && kind != SHMEMX_MEMORY_CUDA)
+            fail("kind {} is not valid: use SHMEMX_MEMORY_HOST or SHMEMX_MEMORY_CUDA", kind);
+        *space = SHMEMX_SPACE_INVALID;
+        runtime::Team* parent = job.teams.find(team);
+        if (parent == nullptr) return -1;
+        notify([&](Observer& o) { o.collective({parent->group, {{{"kind", kind}}}}); });
+        if (parent->group.highest(kind) != static_cast<std::uint64_t>(kind))
+            fail("kind is SHMEMX_MEMORY_HOST here but not on every PE: the team must agree");
+        *space = job.spaces.create(*parent, kind);
+        publish_fast_paths();
+        const Space* made = job.spaces.find(*space);
+        if (made == nullptr) return -1;
+        if (made->gpu() != nullptr)
+            notify(&Observer::allocated, made->header(), sizeof(Space::Header));
+        return 0;
+    });
+}
+
+void space_destroy(Call call, shmemx_space_t handle) {
+    if (has_finalized()) return;  // Which destroyed it.
+    guarded(call, [&](Job& job) {
+        const Space* space = job.spaces.find(handle);
+        if (space == nullptr) return;
+        announce_collective(space->team().group);
+        job.lock_route.complete();
+        barrier_of(job, *space);
+        notify(&Observer::removing, space->segment());
+        job.spaces.destroy(handle);
+        notify(&Observer::destroyed, handle);
+    });
+}
+
+void* space_align(Call call, shmemx_space_t space, std::size_t alignment, std::size_t size) {
+    return guarded(call, [&](Job& job) { return allocate_in(job, space, alignment, size, false); });
+}
+
+void* space_calloc(Call call, shmemx_space_t space, std::size_t count, std::size_t size) {
+    std::size_t total = 0;
+    if (__builtin_mul_overflow(count, size, &total)) total = SIZE_MAX;
+    return guarded(call, [&](Job& job) { return allocate_in(job, space, 1, total, true); });
+}
+
+void space_free(Call call, shmemx_space_t handle, void* block) {
+    if (block == nullptr || has_finalized()) return;
+    guarded(call, [&](Job& job) {
+        Space* space = job.spaces.find(handle);
+        if (space == nullptr) fail("space is SHMEMX_SPACE_INVALID: name the one that gave ptr");
+        notify(&Observer::releasing, block);
+        const std::size_t size = space->heap().size_of(block);
+        notify([&](Observer& o) { o.collective({space->team().group, {}, 0, {"ptr", block, 1}}); });
+        barrier_of(job, *space);
+        space->heap().release(block);
+        space->heap().retire(block, size);
+        notify(&Observer::released, block);
+    });
+}
+
+}  // namespace isomer::api
