@@ -1,5 +1,5 @@
 // What the example applications share: arguments, memory, a clock and sums over all PEs.
-// Everything here is C11 and OpenSHMEM 1.4.
+// Everything here is both C11 and C++, and OpenSHMEM 1.4.
 #pragma once
 
 #include <shmem.h>
@@ -12,7 +12,7 @@
 #include <time.h>
 
 // Ends the job with one message, for a problem that every PE finds at the same point.
-__attribute__((format(printf, 1, 2))) static inline _Noreturn void refuse(const char* format, ...) {
+__attribute__((format(printf, 1, 2), noreturn)) static inline void refuse(const char* format, ...) {
     if (shmem_my_pe() == 0) {
         va_list arguments;
         va_start(arguments, format);
@@ -25,7 +25,7 @@ __attribute__((format(printf, 1, 2))) static inline _Noreturn void refuse(const 
 }
 
 // Ends the job for a problem that this PE may be alone in finding.
-static inline _Noreturn void give_up(const char* reason) {
+__attribute__((noreturn)) static inline void give_up(const char* reason) {
     fprintf(stderr, "PE %d: %s\n", shmem_my_pe(), reason);
     shmem_global_exit(1);
     abort();
@@ -84,7 +84,8 @@ static inline struct share share_of(long items) {
     long block = (items + shmem_n_pes() - 1) / shmem_n_pes();
     long first = block * shmem_my_pe();
     long left = first < items ? items - first : 0;
-    return (struct share){block, first, left < block ? left : block};
+    const struct share mine = {block, first, left < block ? left : block};
+    return mine;
 }
 
 // The n-th number of a random-looking sequence (SplitMix64). Any PE can compute any of them, so a
@@ -110,7 +111,7 @@ static inline double seconds_after_barrier(void) {
 
 // A pSync array for any active-set collective, ready on every PE.
 static inline long* new_sync_array(void) {
-    long* sync = symmetric_array(SHMEM_SYNC_SIZE, sizeof *sync);
+    long* sync = (long*)symmetric_array(SHMEM_SYNC_SIZE, sizeof *sync);
     for (int i = 0; i < SHMEM_SYNC_SIZE; i++) sync[i] = SHMEM_SYNC_VALUE;
     shmem_barrier_all();
     return sync;
@@ -120,10 +121,10 @@ typedef void long_reduction(long*, const long*, int, int, int, int, long*, long*
 
 // Combines one value from each PE. No PE returns before all have called.
 static inline long reduce_over_pes(long_reduction* reduce, long value) {
-    static struct { long source, dest, work[SHMEM_REDUCE_MIN_WRKDATA_SIZE]; } * space;
+    static struct operands { long source, dest, work[SHMEM_REDUCE_MIN_WRKDATA_SIZE]; } * space;
     static long* sync;
     if (!space) {
-        space = symmetric_array(1, sizeof *space);
+        space = (struct operands*)symmetric_array(1, sizeof *space);
         sync = new_sync_array();
     }
     space->source = value;

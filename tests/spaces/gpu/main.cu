@@ -1,0 +1,96 @@
+// The tests of GPU memory, for a real GPU or the stand-in. With no argument it runs all that should
+// succeed; an argument names one that ends the job, or that needs the stand-in.
+#include "collectives.cuh"
+#include "from_host.cuh"
+#include "from_kernels.cuh"
+
+namespace {
+
+bool create_space() {
+    return shmemx_space_create(SHMEM_TEAM_WORLD, SHMEMX_MEMORY_CUDA, &space) == 0;
+}
+
+void everything() {
+    small_transfers_with_the_heap();
+    EXPECT(create_space());
+    for (const auto test : {transfers, atomics, waits, locks, growth, collectives, reductions,
+                            kernel_words, kernel_transfers, pointers_for_kernels, streams}) {
+        test();
+    }
+}
+
+// The refusal leaves the job, and the memory that there is, usable.
+void last_pe_runs_out() {
+    EXPECT(create_space());
+    if (me == pes - 1) setenv("STAND_IN_FAULT", "no-memory", 1);
+    EXPECT(shmemx_space_malloc(space, 8 * MEBIBYTE) == nullptr);
+    shmemx_space_t second;
+    EXPECT(shmemx_space_create(SHMEM_TEAM_WORLD, SHMEMX_MEMORY_CUDA, &second) != 0);
+    unsetenv("STAND_IN_FAULT");
+    transfer_between(in_gpu_space, from_malloc);
+}
+
+// The stand-in's card has room for only one of these at a time.
+void destroying_frees() {
+    for (int i = 0; i < 3; ++i) {
+        EXPECT(create_space() && shmemx_space_malloc(space, 400 * MEBIBYTE));
+        EXPECT(shmemx_space_malloc(space, 60 * MEBIBYTE) &&
+               !shmemx_space_malloc(space, 50 * MEBIBYTE));
+        shmemx_space_destroy(space);
+    }
+}
+
+void try_to_create() { puts(create_space() ? "created" : "refused"); }
+
+void cpu_touches_gpu_memory() {
+    EXPECT(create_space());
+    *static_cast<volatile int*>(Array<int>(in_gpu_space, 1).get()) = 1;
+}
+
+void put_to_cuda_malloc() { shmem_int_p(Array<int>(from_cuda_malloc, 1), 1, next); }
+
+void put_past_the_block() {
+    EXPECT(create_space());
+    shmem_int_p(Array<int>(in_gpu_space, 16) + 16, 1, next);
+}
+
+__global__ void put_one(Gpu gpu, int* dest, int pe) { gpu.p(dest, 1, pe); }
+
+void kernel_puts(ptrdiff_t offset, int pe) {
+    EXPECT(create_space());
+    const Array<int> block(in_gpu_space, 16);
+    launch(put_one, 1, 1, Gpu(space), block + offset, pe);
+    finish_stream();
+}
+void kernel_names_no_pe() { kernel_puts(0, pes); }
+void kernel_runs_past_the_block() { kernel_puts(16, next); }
+
+void stream_waits_on_the_heap() {
+    shmemx_signal_wait_until_on_stream(Array<uint64_t>(in_heap, 1), SHMEM_CMP_EQ, 1, stream);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+    const Scenario scenarios[] = {SCENARIO(everything),
+                                  SCENARIO(last_pe_runs_out),
+                                  SCENARIO(destroying_frees),
+                                  SCENARIO(try_to_create),
+                                  SCENARIO(cpu_touches_gpu_memory),
+                                  SCENARIO(put_to_cuda_malloc),
+                                  SCENARIO(put_past_the_block),
+                                  SCENARIO(kernel_names_no_pe),
+                                  SCENARIO(kernel_runs_past_the_block),
+                                  SCENARIO(stream_waits_on_the_heap)};
+    shmem_init();
+    me = shmem_my_pe();
+    pes = shmem_n_pes();
+    next = (me + 1) % pes;
+    previous = (me + pes - 1) % pes;
+    int devices = 0;
+    EXPECT(cudaGetDeviceCount(&devices) == cudaSuccess);
+    EXPECT(cudaSetDevice(me % devices) == cudaSuccess);
+    EXPECT(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking) == cudaSuccess);
+    RUN_NAMED(argc > 1 ? argv[1] : "everything", scenarios);
+    shmem_finalize();
+}

@@ -1,0 +1,24 @@
+# This folder's cuda_runtime.h comes before the toolkit's.
+stand_in_driver = shared_library('cuda', 'contexts.cpp', 'grid.cpp', 'memory.cpp', 'modules.cpp',
+  'streams.cpp',
+  include_directories: internal_includes,
+  dependencies: [headers, cuda_headers, threads],
+  override_options: as_one_file + ['optimization=1'],
+  soversion: '1',
+)
+
+cuda_programs = {
+  'gpu_tests': files('../gpu/main.cu'),
+  'gpu_stencil': files('../../../examples/gpu_stencil.cu'),
+  'gpu_bench': files('../../bench/gpu.cu'),
+}
+stand_in_programs = {}
+foreach name, source : cuda_programs
+  as_cpp = configure_file(input: 'program.cpp.in', output: name + '.cpp',
+    configuration: {'source': meson.project_source_root() / '@0@'.format(source[0])})
+  stand_in_programs += {name: executable(name, as_cpp,
+    link_with: stand_in_driver,
+    dependencies: [isomer_dep, cuda_headers],
+    override_options: 'optimization=1',
+  )}
+endforeach

@@ -1,0 +1,102 @@
+"""What a wrong use of a space is told, and what a space that cannot be made leaves behind.
+
+    test_refusals.py OSHRUN HOST_PROGRAM [GPU_PROGRAM STAND_IN_DRIVER]
+"""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+OSHRUN, HOST, *STAND_IN = sys.argv[1:]
+
+
+def run(program, scenario, *options, **settings):
+    return subprocess.run([OSHRUN, "-n", "2", *options, program, scenario],
+                          env=os.environ | {"UCX_NET_DEVICES": "lo"} | settings,
+                          capture_output=True, text=True, timeout=100)
+
+
+class Job(unittest.TestCase):
+    def ends_with(self, complaints, program, *options):
+        for scenario, complaint in complaints.items():
+            with self.subTest(scenario):
+                result = run(program, scenario, *options)
+                self.assertEqual(result.returncode, 1, result.stderr)
+                self.assertRegex(result.stderr, re.compile(f"^isomer: PE [01]: {complaint}", re.M))
+
+    def succeeds(self, *command, output="", says="isomer", **settings):
+        result = run(*command, SHMEM_DEBUG="on", **settings)
+        self.assertEqual((result.returncode, result.stdout), (0, output), result.stderr)
+        self.assertRegex(result.stderr, says)
+
+
+class OnTheHost(Job):
+    def test_wrong_calls(self):
+        self.ends_with({
+            "put_outside_the_team": "shmem_long_p: PE 0 does not have this memory",
+            "use_destroyed": "shmemx_space_malloc: space .* has been destroyed",
+            "free_in_another": "shmemx_space_free: ptr .* use what this space's",
+            "free_in_the_heap": "shmem_free: ptr .* use what shmem_malloc",
+            "unknown_kind": "shmemx_space_create: kind 7 is not valid",
+            "different_kinds": "shmemx_space_create: .* the team must agree",
+            "stream_on_host_space": "shmemx_barrier_on_stream: space is not on a GPU",
+        }, HOST)
+
+    def test_check_knows_a_spaces_blocks(self):
+        self.ends_with({"put_past_the_block": "shmem_long_p: the access runs past the end"},
+                       HOST, "--check")
+
+    def test_too_many_spaces(self):
+        self.succeeds(HOST, "there_is_a_limit", says="too many|could not|no address space")
+
+
+@unittest.skipUnless(STAND_IN, "no CUDA toolkit")
+class OnTheStandIn(Job):
+    def test_the_cpu_cannot_touch_its_memory(self):
+        result = run(STAND_IN[0], "cpu_touches_gpu_memory")
+        self.assertEqual(result.returncode, 128 + signal.SIGSEGV, result.stderr)
+
+    def test_wrong_calls(self):
+        self.ends_with({
+            "put_to_cuda_malloc": "shmem_int_p: dest .* is GPU memory that is not symmetric",
+            "kernel_names_no_pe": "a kernel's put: pe 2 is out of range",
+            "stream_waits_on_the_heap": "shmemx_signal_wait_until_on_stream: .* host's memory",
+        }, STAND_IN[0])
+
+    def test_check_knows_gpu_blocks(self):
+        self.ends_with({
+            "put_past_the_block": "shmem_int_p: the access runs past the end",
+            "kernel_runs_past_the_block": "a kernel's put: the access runs past the end",
+        }, STAND_IN[0], "--check")
+
+    def test_the_profile_counts_kernels_and_streams(self):
+        with tempfile.TemporaryDirectory() as folder:
+            self.succeeds(STAND_IN[0], "everything", SHMEM_PROFILE=f"{folder}/profile")
+            summary = Path(folder, "profile/summary.txt").read_text()
+        self.assertIn("a kernel's put", summary)
+
+    def test_a_program_without_cuda_loads_the_driver_when_it_asks(self):
+        driver = {"LD_LIBRARY_PATH": str(Path(STAND_IN[1]).parent)}
+        self.succeeds(HOST, "ask_for_a_gpu", **driver)
+        self.succeeds(HOST, "ask_for_a_gpu", output="refused\n" * 2, STAND_IN_FAULT="no-device",
+                      says="CUDA could not start: there is no device", **driver)
+
+    def test_gpus_that_cannot_reach_each_other(self):
+        fault = {"STAND_IN_FAULT": "no-peer-access"}
+        self.succeeds(STAND_IN[0], "try_to_create", output="refused\n" * 2,
+                      says="cannot reach PE .* SHMEM_SHORTCUT=off", **fault)
+        self.succeeds(STAND_IN[0], "try_to_create", output="created\n" * 2, SHMEM_SHORTCUT="off",
+                      **fault)
+
+    def test_running_out_of_memory(self):
+        self.succeeds(STAND_IN[0], "last_pe_runs_out", says="PE 1: CUDA could not allocate")
+        self.succeeds(STAND_IN[0], "destroying_frees")
+
+
+if __name__ == "__main__":
+    unittest.main(argv=sys.argv[:1])
