@@ -25,7 +25,8 @@ def options_in_help(tool):
 
 def options_of_oshcc():
     topics = run(OSHCC, "--showme:?").stderr.partition("use ")[2].replace(" or", ",")
-    return {"-show", "--showme"} | {"--showme:" + topic.strip() for topic in topics.split(",")}
+    return {"--races", "-show", "--showme"} | {
+        "--showme:" + topic.strip() for topic in topics.split(",")}
 
 
 OPTIONS = {OSHRUN: options_in_help(OSHRUN), OSHINFO: options_in_help(OSHINFO),
