@@ -45,12 +45,17 @@ def units() -> Iterator[Unit]:
         if left.intersection(unit.sources):
             left.difference_update(unit.sources)
             yield unit
+        elif unit.sources[0].parent.name == "stand_in" and not sys.argv[2:]:
+            yield unit  # A .cu file, as the host's compiler sees it.
     # The rest are programs that tests compile with oshcc.
     flags = ["-Wall", "-Wextra", "-Werror", f"-I{ROOT}", f"-I{ROOT}/src", f"-I{ROOT}/include",
              f"-I{BUILD}/include"]
     flags += ["-isystem" + flag[2:]
               for flag in words_from("pkg-config", "--cflags-only-I", "pmix", "ompi-c")]
     for file in left:
+        if file.parent.name in ("cuda", "stand_in"):
+            print(f"{file} is not checked, as there is no CUDA toolkit")
+            continue
         yield Unit([file], flags + ["-std=gnu11" if file.suffix == ".c" else "-std=c++20"])
 
 

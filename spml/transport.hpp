@@ -75,7 +75,8 @@ public:
     virtual bool extend(memheap::Segment& segment, std::size_t size,
                         FunctionRef<bool(bool)> all_agree) = 0;
     // Forgets the segment's registrations and its peers' keys, so that its number can be used
-    // again. Every member has completed its operations on it. Waits for nobody.
+    // again. Every member has completed its operations on it. Waits for nobody, and may follow
+    // `shut_down`.
     virtual void retract(const memheap::Segment& segment) = 0;
     // Collective: completes everything and disconnects.
     virtual void shut_down() = 0;

@@ -156,9 +156,10 @@ private:
                              By by) const {
         const gpu_memory::Worker worker = worker_of(by);
         const size_t payload = ISOMER_GPU_PAYLOAD;
+        const bool puts = operation == ISOMER_GPU_PUT;
+        if (!puts && worker.index == 0) __threadfence_system();  // Or a cache could answer.
         if (by == block) __syncthreads();
         if (void* mapped = ptr(symmetric, pe)) {
-            const bool puts = operation == ISOMER_GPU_PUT;
             gpu_memory::copy(puts ? mapped : local, puts ? local : mapped, size, worker);
         } else if (size <= payload ||
                    !__isGlobal(local)) {  // The host can copy only global memory.

@@ -7,6 +7,11 @@
 #include <isomer/gpu_queue.h>
 #include <string.h>
 
+// On older GPUs, a thread that waits stops the rest of its warp.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
+#error "<isomer/gpu.cuh> needs compute capability 7.0 or later: give nvcc -arch=native"
+#endif
+
 namespace isomer {
 namespace gpu_memory {
 
@@ -28,11 +33,7 @@ __device__ To bits_as(From from) {
     return to;
 }
 
-__device__ inline void pause() {
-#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 700
-    __nanosleep(100);
-#endif
-}
+__device__ inline void pause() { __nanosleep(100); }
 
 template <class T>
 __device__ bool meets(T found, int cmp, T wanted) {

@@ -97,7 +97,8 @@ public:
     }
 
     void retract(const memheap::Segment& segment) override {
-        for (Port* port : progress_->ports()) port->forget(segment.number);
+        const std::lock_guard lock(ports_mutex_);
+        for (const auto& port : ports_) port->forget(segment.number);
         directory_.shrink(segment, 0);
     }
 

@@ -39,15 +39,16 @@ isomer_shortcuts shortcuts_of(const Job* job) {
     if (job == nullptr) return {};
     const spml::Paths& paths = job->self.paths;
     const auto has_everyone = [&](const auto& segment) {
+        if (segment->kind != memheap::MemoryKind::variables) return true;  // No space is shown.
         int pe = 0;
         while (pe < job->self.n_pes && segment->has_member(pe)) ++pe;
-        return pe == job->self.n_pes || segment->allocator;  // No space is shown.
+        return pe == job->self.n_pes;
     };
     return {.own_pe_plus_one = job->self.my_pe + 1,
             .world_size = job->self.n_pes,
             .all_accessible = std::ranges::all_of(job->segments.all(), has_everyone),
             .cpu_atomics = paths.atomics == spml::Reach::mapped,
-            .cpu_ordering = paths.transport == nullptr,
+            .cpu_ordering = paths.transport == nullptr && !spml::gpu::is_in_use(),
             .free_polling = paths.transport == nullptr && !Backoff::crowded(),
             .cpu_buffers = !spml::gpu::is_in_use(),
             .reserved = {}};

@@ -7,6 +7,8 @@ namespace {
 
 using runtime::Space;
 
+constexpr std::size_t cuda_malloc_alignment = 256;  // Kernels and libraries count on it.
+
 void barrier_of(Job& job, const Space& space) {
     job.contexts.default_context().route().complete();
     space.team().group.sync();
@@ -20,6 +22,7 @@ void* allocate_in(Job& job, shmemx_space_t handle, std::size_t alignment, std::s
         o.collective({space->team().group,
                       {{{"size", size}, {alignment > 1 ? "alignment" : nullptr, alignment}}}});
     });
+    if (space->gpu() != nullptr) alignment = std::max(alignment, cuda_malloc_alignment);
     void* block = space->heap().allocate(size, alignment);
     if (block != nullptr) {
         if (zeroed) space->heap().zero(block, size);

@@ -20,8 +20,10 @@ void reject_address(const memheap::SegmentTable& segments, const char* name, con
             fail("{} {} is GPU memory that is not symmetric: use memory from shmemx_space_malloc",
                  name, address);
         }
-        fail("{} {} is not symmetric: use a global or static variable, or memory from shmem_malloc",
-             name, address);
+        fail(
+            "{} {} is not symmetric: use a global or static variable (in Fortran, a SAVEd one), "
+            "or memory from shmem_malloc",
+            name, address);
     }
     const std::size_t room = segments.of(*start).size() - start->offset();
     if (size <= room) fail("{} {} is read-only: use a variable that is not const", name, address);

@@ -29,8 +29,21 @@ nvcc_command = [nvcc, '--std=c++17', '-I', meson.project_source_root(), '-I',
 if get_option('werror')
   nvcc_command += '--Werror=all-warnings'
 endif
+# Code for each generation, and in the end what the driver can compile for later ones.
+targets = ['--gpu-architecture=' + get_option('gpu_architecture')]
+if get_option('gpu_architecture') == ''
+  known = run_command(nvcc, '--list-gpu-code', check: true).stdout().split()
+  targets = []
+  foreach generation : ['70', '75', '80', '90', '100', '120']
+    if 'sm_' + generation in known
+      targets += '-gencode=arch=compute_@0@,code=sm_@0@'.format(generation)
+      newest = generation
+    endif
+  endforeach
+  targets += '-gencode=arch=compute_@0@,code=compute_@0@'.format(newest)
+endif
 kernels = custom_target(input: 'kernels.cu', output: 'kernels.fatbin', depfile: 'kernels.d',
-  command: nvcc_command + ['--fatbin', '--gpu-architecture=' + get_option('gpu_architecture')],
+  command: nvcc_command + '--fatbin' + targets,
   depends: generated_headers,
 )
 bin2c = find_program(import('fs').parent(nvcc.full_path()) / 'bin2c', 'bin2c')

@@ -45,7 +45,7 @@ private:
     std::uint64_t receive(int word) {
         auto* value = reinterpret_cast<std::uint64_t*>(self_.segments.address_of(psync_)) + word;
         core::wait_until(
-            self_, [&] { return __atomic_load_n(value, __ATOMIC_ACQUIRE) != 0; },
+            self_, [&] { return spml::any_memory::load(value) != 0; },
             [&] {
                 const int sender = word == from_parent ? (rank_ - 1) / 2 : child(word);
                 const void* psync = value - word;
@@ -54,7 +54,9 @@ private:
                                      {.members = members_},
                                      psync};
             });
-        return __atomic_exchange_n(value, 0, __ATOMIC_ACQ_REL) - 1;
+        std::uint64_t received = 0;
+        spml::any_memory::apply(value, {spml::AtomicOp::swap, sizeof received, 0}, &received);
+        return received - 1;
     }
 
     const core::Self& self_;

@@ -19,8 +19,9 @@ public:
     // Whether `step` threw on no member. SHMEM_DEBUG shows what it threw.
     bool all_succeed(FunctionRef<void()> step) const;
 
-    // Needed once, before `share`.
+    // `share` works between these two. The second only saves descriptors.
     void join_neighbours();
+    void leave_neighbours() { ring_.reset(); }
     // Whether every member got its neighbours' descriptors, and `take` threw for none.
     bool share(int mine, FunctionRef<void(int pe, int descriptor)> take);
 

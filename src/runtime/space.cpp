@@ -21,7 +21,10 @@ Space::~Space() {
 
 bool Space::open(int kind, unsigned segment_number) {
     members_.join_neighbours();
-    return kind == SHMEMX_MEMORY_CUDA ? open_on_gpu(segment_number) : open_on_host(segment_number);
+    if (kind == SHMEMX_MEMORY_CUDA) return open_on_gpu(segment_number);
+    const bool opened = open_on_host(segment_number);
+    members_.leave_neighbours();
+    return opened;
 }
 
 // Its members have equal parts, so together they need address space for the host's memory once.
@@ -78,6 +81,7 @@ bool Space::open_on_gpu(unsigned number) {
 void Space::add_segment(MemoryKind kind, std::byte* start, std::size_t reserve, unsigned number) {
     const coll::Group& group = team_.group;
     segment_ = &segments_.add(kind, start, reserve, {file_ ? &*file_ : nullptr, 0}, number);
+    segment_->pinned = segments_.heap().pinned;
     std::vector<bool> members(group.self().n_pes);
     for (int rank = 0; rank < group.size(); ++rank) members[group.members().pe(rank)] = true;
     segment_->set_members(std::move(members), [](int pe) {

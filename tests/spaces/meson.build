@@ -39,7 +39,7 @@ if cuda_plugin.length() > 0 and get_option('b_sanitize') == 'none'
   device_code = []
   foreach name, source : cuda_programs
     device_code += custom_target(input: source, output: name + '.o', depfile: name + '.d',
-      command: nvcc_command + ['-c', '-O1'], depends: generated_headers)
+      command: nvcc_command + ['-c', '-O1', '-arch=sm_80'], depends: generated_headers)
   endforeach
   also_built = [cuda_plugin, device_code]
 endif

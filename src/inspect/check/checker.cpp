@@ -21,7 +21,7 @@ constexpr int first_quiet_psync_word = 2;
 
 void require_clear(const long* psync, int first_word) {
     for (int word = first_word; word < SHMEM_SYNC_SIZE; ++word) {
-        const long value = __atomic_load_n(psync + word, __ATOMIC_RELAXED);
+        const long value = spml::any_memory::load(psync + word);
         if (value == SHMEM_SYNC_VALUE) continue;
         fail(
             "pSync[{}] is {:#x}, so pSync is not initialised or is still in use: set all {} "

@@ -48,9 +48,8 @@ inline void collectives() {
     check([&](int*, int* both) { shmem_int_max_reduce(all, both, both, 600); });
     check([&](int*, int* both) { shmem_int_sum_exscan(all, both, both, 600); });
     check([&](int* dest, int* source) {
-        static long psync[SHMEM_SYNC_SIZE];
+        const Array<long> psync(in_gpu_space, SHMEM_SYNC_SIZE);
         shmem_broadcast32(dest, source, 9, 0, 0, 0, pes, psync);
-        shmem_barrier_all();
     });
     check([&](int* dest, int* source) {
         shmemx_req_h requests[2];

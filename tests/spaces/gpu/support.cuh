@@ -38,7 +38,7 @@ public:
             EXPECT(cudaMalloc(&start_, count * sizeof(T)) == cudaSuccess);
             upload(std::vector<T>(count));
         }
-        EXPECT(start_);
+        EXPECT(start_ && (place != in_gpu_space || (uintptr_t)start_ % 256 == 0));
     }
     Array(const Array&) = delete;
     Array& operator=(const Array&) = delete;
