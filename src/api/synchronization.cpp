@@ -84,7 +84,8 @@ std::size_t find_some(Call call, Patience patience, const Conditions& conditions
             job, patience, conditions, [&] { return (found = conditions.all_met(indices)) > 0; },
             [&] { return describe_any(conditions); });
         notify([&](Observer& o) {
-            for (std::size_t i = 0; i < found; ++i) saw(o, conditions, indices[i]);
+            for (std::size_t i = 0; i < found; ++i)
+                saw(o, conditions, spml::any_memory::load(indices + i));
         });
         return found;
     });
