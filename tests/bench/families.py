@@ -10,6 +10,7 @@ sys.path.append(str(harness.HERE.parent.parent / "src/api"))
 
 import routine_table as table  # noqa: E402
 from routine import CONTEXT, Parameter, Routine  # noqa: E402
+from vocabulary import CMP  # noqa: E402
 
 CHAPTERS = [chapter for chapter in table.CHAPTERS.values()
             if chapter.__module__ == table.__name__
@@ -67,7 +68,7 @@ def cases(routine: Routine) -> Iterator[tuple[str, str]]:
         statement += f" {UNDONE_BY[routine.name]};"
     name = routine.name.removeprefix("shmem_")
     yield name, statement
-    if routine.family.startswith("shmem_test") and table.CMP in routine.parameters:
+    if routine.family.startswith("shmem_test") and CMP in routine.parameters:
         yield f"{name}_false", statement.replace("SHMEM_CMP_EQ", "SHMEM_CMP_NE")
 
 
