@@ -102,7 +102,9 @@ def dummy_of(parameter: Parameter, count: str, untyped: str) -> Dummy:
     kind = "type(*)" if type in ("void", untyped) else KINDS[type]
     address = (f'pointee(call, "{name}", {given})' if parameter.shape == "address" else
                f'contiguous(call, "{name}", {given}, {count}{", true" * (type == "void")})')
-    return Dummy(name, f"{kind}{intent}, target, dimension(..){', optional' * (name == 'status')}",
+    # Being asynchronous also bars a vector subscript, which the compiler would have to copy.
+    optional = ", optional" * (name == "status")
+    return Dummy(name, f"{kind}{intent}, target, asynchronous, dimension(..){optional}",
                  DESCRIPTOR, f"auto *{name} = static_cast<{parameter.c_type}>({address});",
                  f"count_from_one({name}, result);" if name == "indices" else "")
 

@@ -63,6 +63,12 @@ class Fortran(JobTest):
     def test_undeclared_functions(self):
         self.assertEqual(self.output_of(build("undeclared.f", "-w"), pes=3), "2\n")
 
+    def test_a_vector_subscript_is_refused_by_the_compiler(self):
+        source = SCRATCH / "subscript.f90"
+        source.write_text("use shmem\ninteger :: a(4)\ncall shmem_put(a, a([1, 3]), 2, 0)\nend\n")
+        result = run([TOOLS / "oshfort", "-c", source, "-o", os.devnull])
+        self.assertRegex(result.stderr, "Error: .*(vector subscript|no specific subroutine)")
+
     def test_mistakes(self):
         program = build("mistakes.f90", "-O1")
         lines = (HERE / "mistakes.f90").read_text().splitlines()
