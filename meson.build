@@ -71,6 +71,7 @@ if has_fortran
 endif
 subdir('src/cuda')
 subdir('src')
+summary('CUDA', cuda_plugin.length() > 0, bool_yn: true)
 subdir('packaging')
 subdir('src/tools')
 subdir('docs/man')

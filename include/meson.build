@@ -12,6 +12,7 @@ foreach header : ['shmem.h', 'shmemx.h', 'pshmem.h']
     install: true, install_dir: get_option('includedir'))
 endforeach
 subdir('isomer')
+install_headers('isomer.hpp')
 install_headers('mpp/shmem.h', 'mpp/shmemx.h', 'mpp/pshmem.h', subdir: 'mpp')
 
 if has_fortran

@@ -311,12 +311,13 @@ def allocation_interfaces() -> Iterator[str]:
     for verb, more in ("allocate", ", upper, lower, stat"), ("deallocate", ""):
         yield f"  public :: shmemx_{verb}\n  interface shmemx_{verb}"
         for name, kind in ALLOCATED.items():
-            yield (f"    subroutine isomer_f_{verb}_{name}(array{more}) bind(c)\n      import\n"
+            yield (f"    subroutine isomer_f_{verb}_{name}(array{more}, space) bind(c)\n"
+                   "      import\n"
                    f"      {kind}, pointer, intent({'out' if more else 'inout'}) :: array(..)")
             if more:
                 yield ("      integer(c_int), intent(in), optional :: upper(:), lower(:)\n"
                        "      integer(c_int), intent(out), optional :: stat")
-            yield "    end subroutine"
+            yield "      type(shmemx_space_t), intent(in), optional :: space\n    end subroutine"
         yield "  end interface"
 
 

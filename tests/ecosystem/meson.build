@@ -6,7 +6,7 @@ ecosystem_env = {
 }
 everything_installed = [
   libisomer, transport_plugins, oshcc, oshcxx, oshinfo, oshrun, settings_manual, generated_headers,
-  routine_pages, has_fortran ? [oshfort, fortran_module] : [],
+  routine_pages, race_hooks, race_wraps, cuda_plugin, has_fortran ? [oshfort, fortran_module] : [],
 ]
 
 foreach name : ['abi', 'discovery', 'loading', 'manual', 'mpi', 'oshinfo', 'profiling_tools']

@@ -399,6 +399,9 @@ contains
     integer, save :: sent(8), got(8)
     integer(c_size_t), save :: got_counts(8), offsets(8), counts(8)
     type(shmemx_req_h) :: request
+    type(shmemx_space_t) :: space
+    type(shmemx_heap_usage_t) :: before, after
+    integer, pointer :: spaced(:) => null()
     integer :: i
 
     call shmemx_atomic_add(total, 0.5d0, right)
@@ -412,5 +415,15 @@ contains
     counts = 1
     call shmemx_alltoallv(SHMEM_TEAM_WORLD, got, 8, got_counts, sent, offsets, counts)
     call expect(all(got(:n) == [(10 * i + me, i=0, n - 1)]) .and. got_counts(n) == 1, 'alltoallv')
+
+    call shmemx_space_create(SHMEM_TEAM_WORLD, SHMEMX_MEMORY_HOST, space)
+    call shmemx_heap_usage(before)
+    call shmemx_allocate(spaced, [2], space=space)
+    call shmemx_heap_usage(after)
+    call shmem_put(spaced, [me, 7], 2, right)
+    call shmem_barrier_all
+    call expect(all(spaced == [left, 7]) .and. after%used == before%used, 'an array in a space')
+    call shmemx_deallocate(spaced, space)
+    call shmemx_space_destroy(space)
   end subroutine
 end program

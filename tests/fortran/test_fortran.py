@@ -51,7 +51,8 @@ class Fortran(JobTest):
 
     def test_the_module_has_every_family_and_the_test_calls_it(self):
         families = {routine.family for routine in ROUTINES if not routine.deprecated}
-        self.assertEqual(families - GENERICS, {"shmem_signal_add", "shmem_signal_set"})
+        self.assertEqual(families - GENERICS,
+                         {"shmem_signal_add", "shmem_signal_set", "shmemx_space_gpu_view"})
         called = set(re.findall(r"shmem_\w+", (HERE / "modern.f90").read_text()))
         self.assertEqual({name for name in GENERICS - called
                           if not name.startswith(("shmemx_", "shmem_ctx_"))}, set())

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/memory.hpp"
+#include "api/spaces.hpp"
 
 namespace isomer::api::fortran {
 namespace {
@@ -50,7 +51,8 @@ int conclude(Call call, Code code, bool abort, const void* block, int words) {
 
 }  // namespace
 
-void allocate_array(Call call, CFI_cdesc_t* array, Array upper, Array lower, int* stat) {
+void allocate_array(Call call, CFI_cdesc_t* array, Array upper, Array lower, int* stat,
+                    const shmemx_space_t* space) {
     const CFI_index_t uppers = upper != nullptr ? upper->dim[0].extent : 0;
     const CFI_index_t lowers = lower != nullptr ? lower->dim[0].extent : array->rank;
     if (uppers != array->rank || lowers != array->rank) {
@@ -64,7 +66,9 @@ void allocate_array(Call call, CFI_cdesc_t* array, Array upper, Array lower, int
         if (__builtin_mul_overflow(size, array->dim[i].extent, &size)) size = PTRDIFF_MAX;
     }
     // An empty array is associated too.
-    array->base_addr = allocate(call, 1, std::max<CFI_index_t>(size, 1));
+    size = std::max<CFI_index_t>(size, 1);
+    array->base_addr =
+        space != nullptr ? space_align(call, *space, 1, size) : allocate(call, 1, size);
     if (stat != nullptr) {
         *stat = array->base_addr == nullptr ? 1 : 0;
     } else if (array->base_addr == nullptr) {
@@ -72,8 +76,9 @@ void allocate_array(Call call, CFI_cdesc_t* array, Array upper, Array lower, int
     }
 }
 
-void deallocate_array(Call call, CFI_cdesc_t* array) {
-    release(call, std::exchange(array->base_addr, nullptr));
+void deallocate_array(Call call, CFI_cdesc_t* array, const shmemx_space_t* space) {
+    void* block = std::exchange(array->base_addr, nullptr);
+    space != nullptr ? space_free(call, *space, block) : release(call, block);
 }
 
 int allocate_words(Call call, void*& block, int words, bool abort) {

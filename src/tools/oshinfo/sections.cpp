@@ -27,8 +27,13 @@ std::string describe_transport(const Layout& layout, Spml which) try {
 }  // namespace
 
 std::string describe_install(const Layout& layout) {
+    const auto built = [](const std::filesystem::path& folder, const char* file) {
+        return exists(folder / file) ? "built" : "not built";
+    };
     return row("Headers", shell_line(layout.include_folders)) +
-           row("Library", shell_line({layout.library_folder}));
+           row("Library", shell_line({layout.library_folder})) +
+           row("Fortran", built(layout.include_folders.front(), "shmem.mod")) +
+           row("CUDA", built(layout.library_folder, "libisomer-cuda.so"));
 }
 
 std::string describe_transports(const Layout& layout) {

@@ -14,6 +14,7 @@ class Isomer(MesonPackage):
     variant("ucx", default=True, description="Build the UCX transport")
     variant("ofi", default=True, description="Build the libfabric transport")
     variant("fortran", default=True, description="Build the Fortran interfaces, with gfortran")
+    variant("cuda", default=False, description="Build the plug-in for GPU memory")
 
     depends_on("c", type="build")
     depends_on("cxx", type="build")
@@ -22,6 +23,7 @@ class Isomer(MesonPackage):
     depends_on("python@3.9:", type="build")
     depends_on("cli11@2.1:", type="build")
     depends_on("nlohmann-json@3.9:", type="build")
+    depends_on("cuda", when="+cuda")
     depends_on("elfutils")
     depends_on("fmt@8.1: +pic")
     depends_on("hwloc@2.1:")
@@ -34,4 +36,4 @@ class Isomer(MesonPackage):
 
     def meson_args(self) -> list[str]:
         return [f"-D{name}={'enabled' if self.spec.satisfies('+' + name) else 'disabled'}"
-                for name in ("ucx", "ofi", "fortran")]
+                for name in ("ucx", "ofi", "fortran", "cuda")]
