@@ -114,14 +114,19 @@ C     pSync is not aligned to eight bytes.
       GOT = 0
       CALL SHMEM_BARRIER_ALL
       CALL SHMEM_REAL8_SUM_TO_ALL(D, D, 1, 0, 0, N, WORK, PSYNC)
+      CALL SHMEM_BARRIER_ALL
       CALL SHMEM_BARRIER(0, 0, N, PSYNC)
+      CALL SHMEM_BARRIER_ALL
       CALL SHMEM_REAL16_SUM_TO_ALL(Q, Q, 1, 0, 0, N, WORK, PSYNC)
+      CALL SHMEM_BARRIER_ALL
       CALL SHMEM_COMP4_SUM_TO_ALL(Z, Z, 1, 0, 0, N, WORK, PSYNC)
       CALL EXPECT(D .EQ. N * (N - 1) / 2, 'real8')
       CALL EXPECT((Q - N) * 2.0_16**100 .EQ. N, 'real16')
       CALL EXPECT(Z .EQ. N * (1, 2), 'comp4')
+      CALL SHMEM_BARRIER_ALL
       CALL SHMEM_FCOLLECT4(GOT, MINE, 1, 0, 0, N, PSYNC)
       CALL EXPECT(SUM(GOT) .EQ. N * (N + 1) / 2, 'fcollect4')
+      CALL SHMEM_BARRIER_ALL
       IF (MOD(ME, 2) .EQ. 0) THEN
         CALL SHMEM_BROADCAST8(GOT(7), MINE, 1, 0, 0, 1, 2, PSYNC)
         CALL EXPECT(SUM(GOT(7:)) .EQ. ME, 'broadcast8 to the evens')

@@ -59,6 +59,7 @@ class Fortran(JobTest):
 
     def test_the_interface_of_1_4(self):
         self.succeeds(build("classic.f", "-O2", "-w"), pes=3)
+        self.succeeds(build("classic.f", "--races", "-w"), pes=3, ways=[{"SHMEM_RACES": "on"}])
 
     @unittest.skipUnless(platform.machine() == "x86_64", "it relies on x86-64's registers")
     def test_undeclared_functions(self):
