@@ -120,7 +120,7 @@ void Inbox::apply_atomic(Stream& stream, const Record& record, Reader& packet) {
 void Inbox::answer_get(Stream& stream, const Record& record) {
     if (record.size > largest_attachment) fail("it asks for {} bytes at once", record.size);
     const std::byte* source = memory_at(record.location, record.size);
-    if (record.size <= outbox_.copy_limit()) {
+    if (record.size <= copy_limit) {
         return any_memory::copy(start_reply(stream, record.size, record.size), source, record.size);
     }
     start_reply(stream, record.size, 0);
@@ -134,7 +134,7 @@ void Inbox::answer_get(Stream& stream, const Record& record) {
 
 void Inbox::answer_key_request(Stream& stream, Location location) {
     const std::string key = key_at_(location);
-    if (key.size() > outbox_.copy_limit()) fail("the key that it asks for is too long to send");
+    if (key.size() > copy_limit) fail("the key that it asks for is too long to send");
     replied_ = true;
     std::byte* at = outbox_.append(stream, sizeof(Record) + key.size());
     std::ranges::copy(std::as_bytes(std::span(key)),
@@ -168,8 +168,7 @@ std::byte* Inbox::memory_at(Location location, std::size_t size) const {
 // The blocks between two that lie in one segment lie in it too.
 std::byte* Inbox::strided_memory_at(const Record& record, const Stride& stride) const {
     std::int64_t reach = 0;
-    if (record.size == 0 || stride.count == 0 ||
-        stride.count > outbox_.copy_limit() / record.size ||
+    if (record.size == 0 || stride.count == 0 || stride.count > copy_limit / record.size ||
         __builtin_mul_overflow(stride.count - 1, stride.distance, &reach) ||
         (record.location + reach).segment() != record.location.segment()) {
         fail("it holds a bad stride");

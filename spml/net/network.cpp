@@ -32,7 +32,8 @@ public:
         for (const auto& segment : segments.all()) {
             if (Directory::is_registered(*segment)) directory_.grow(*segment, segment->size());
         }
-        addresses_ = launcher.exchange(first_port_->streams().address());
+        addresses_ =
+            launcher.exchange(first_port_->streams().address(), bootstrap::Launcher::Audience::job);
         progress_->add(*first_port_);
     }
 

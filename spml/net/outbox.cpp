@@ -4,27 +4,26 @@
 #include <bit>
 
 namespace isomer::spml::net {
-namespace {
 
-// Packets shrink as jobs grow, so that the pool holds one for each of up to 8,192 destinations.
-constexpr std::size_t pool_size = 8 * MiB;
-constexpr std::size_t smallest_packet_body = 1 * KiB;
+// Packets shrink as more peers are in use, so that the pool holds one for each of up to 8,192.
+std::size_t Outbox::usual_capacity() const {
+    constexpr std::size_t smallest_body = 1 * KiB;
+    return std::clamp(std::bit_floor(pool_size / peers_in_use_), smallest_body,
+                      largest_packet_body);
+}
 
-}  // namespace
-
-Outbox::Outbox(int my_pe, int n_pes, std::uint8_t port)
-    : my_pe_(my_pe),
-      port_(port),
-      capacity_(
-          std::clamp(std::bit_floor(pool_size / n_pes), smallest_packet_body, largest_packet_body)),
-      packet_limit_(pool_size / capacity_) {}
-
-void Outbox::start_packet(Stream& stream) {
+void Outbox::start_packet(Stream& stream, std::size_t record_size) {
     if (stream.open) seal(stream);
-    if (spare_.empty()) spare_.push_back(std::make_unique<Packet>(capacity_));
-    stream.open = std::move(spare_.back());
-    spare_.pop_back();
-    ++packets_started_;
+    if (!std::exchange(stream.listed_as_active, true)) active_.push_back(&stream);
+    peers_in_use_ = std::max(peers_in_use_, active_.size());
+    const std::size_t capacity = sizeof(PacketHeader) + std::max(usual_capacity(), record_size);
+    if (!spare_.empty()) {
+        stream.open = std::move(spare_.back());
+        spare_.pop_back();
+    }
+    if (!stream.open || stream.open->capacity != capacity)
+        stream.open = std::make_unique<Packet>(capacity);
+    bytes_started_ += capacity - sizeof(PacketHeader);
 
     Packet& packet = *stream.open;
     packet.size = sizeof(PacketHeader);
@@ -33,7 +32,6 @@ void Outbox::start_packet(Stream& stream) {
     packet.header = {my_pe_, port_, 0, 0, stream.written, 0};
     packet.stream = &stream;
     packet.sending.pe = stream.pe;
-    if (!std::exchange(stream.listed_as_active, true)) active_.push_back(&stream);
 }
 
 void Outbox::attach(Stream& stream, Bytes data) {
@@ -51,7 +49,7 @@ bool Outbox::borrows(const Stream& stream, std::uint64_t position) const {
 }
 
 void Outbox::seal(Stream& stream, bool answer_now) {
-    if (!stream.open) start_packet(stream);
+    if (!stream.open) start_packet(stream, 0);
     stream.open->header.acknowledged = stream.applied_reported = stream.applied;
     stream.open->header.answer_now = answer_now ? 1 : 0;
     stream.overdue = false;
@@ -60,6 +58,7 @@ void Outbox::seal(Stream& stream, bool answer_now) {
 }
 
 void Outbox::seal_all() {
+    if (!active_.empty()) peers_in_use_ = (15 * peers_in_use_ + active_.size()) / 16;
     for (Stream* stream : active_) {
         if (stream->open) seal(*stream);
         stream->burst = 0;
@@ -120,8 +119,9 @@ void Outbox::reclaim() {
 
 void Outbox::recycle(std::unique_ptr<Packet> packet) {
     packet->greeting = std::vector<std::byte>();
-    ++packets_recycled_;
-    if (spare_.size() < packet_limit_) spare_.push_back(std::move(packet));
+    const std::size_t body = packet->capacity - sizeof(PacketHeader);
+    bytes_recycled_ += body;
+    if (spare_.size() * body < pool_size) spare_.push_back(std::move(packet));
 }
 
 }  // namespace isomer::spml::net

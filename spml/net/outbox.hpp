@@ -11,25 +11,20 @@ namespace isomer::spml::net {
 
 class Outbox {
 public:
-    Outbox(int my_pe, int n_pes, std::uint8_t port);
-
-    // The most record bytes that one packet holds. It is the same on every PE.
-    std::size_t capacity() const { return capacity_; }
-    // Data longer than this is attached, not copied.
-    std::size_t copy_limit() const { return capacity_ / 2; }
+    Outbox(int my_pe, std::uint8_t port) : my_pe_(my_pe), port_(port) {}
 
     bool has_room(const Stream& stream, std::size_t size) const {
-        return stream.open && stream.open->size + size <= sizeof(PacketHeader) + capacity_;
+        return stream.open && stream.open->size + size <= stream.open->capacity;
     }
     // The pool serves writers in turn. Replies overdraw it, as a handler cannot wait; their
     // requesters bound them.
-    std::uint64_t take_turn() const { return packets_started_; }
-    bool admits(std::uint64_t turn) const { return packets_recycled_ + packet_limit_ > turn; }
+    std::uint64_t take_turn() const { return bytes_started_; }
+    bool admits(std::uint64_t turn) const { return bytes_recycled_ + pool_size > turn; }
 
     // Space for a record, in a new packet if need be.
     std::byte* append(Stream& stream, std::size_t size) {
         if (!has_room(stream, size)) [[unlikely]] {
-            start_packet(stream);
+            start_packet(stream, size);
         }
         std::byte* record = stream.open->body.get() + stream.open->size;
         stream.open->size += size;
@@ -54,18 +49,20 @@ public:
     void transmit(FunctionRef<Endpoint&(Stream&)> endpoint_of, std::string_view my_address);
     // Takes back the packets that the link has finished with.
     void reclaim();
-    bool idle() const { return packets_recycled_ == packets_started_; }
+    bool idle() const { return bytes_recycled_ == bytes_started_; }
 
 private:
-    void start_packet(Stream& stream);
+    static constexpr std::size_t pool_size = 8 * MiB;
+
+    std::size_t usual_capacity() const;
+    void start_packet(Stream& stream, std::size_t record_size);
     void recycle(std::unique_ptr<Packet> packet);
 
     int my_pe_;
     std::uint8_t port_;
-    std::size_t capacity_;
-    std::size_t packet_limit_;
-    std::uint64_t packets_started_ = 0;
-    std::uint64_t packets_recycled_ = 0;
+    std::size_t peers_in_use_ = 1;     // The most that were active at once, lately.
+    std::uint64_t bytes_started_ = 0;  // These two add up packets' capacities.
+    std::uint64_t bytes_recycled_ = 0;
     std::vector<Stream*> active_;
     std::vector<std::unique_ptr<Packet>> spare_;
     std::vector<std::unique_ptr<Packet>> sealed_;

@@ -38,13 +38,13 @@ PackedChannel::PackedChannel(std::shared_ptr<Port> port, ChannelUse use)
     : share_(std::move(port)),
       port_(*share_),
       use_(use),
-      bulk_piece_(port_.surroundings().link.traits().pins_pages ? outbox().copy_limit()
-                                                                : largest_attachment) {}
+      bulk_piece_(port_.surroundings().link.traits().pins_pages ? copy_limit : largest_attachment) {
+}
 
 void PackedChannel::put(Target dest, const void* source, std::size_t size, Completion completion) {
     const std::lock_guard lock(port_);
     Stream& stream = streams().to(dest.pe);
-    const bool large = size > outbox().copy_limit();
+    const bool large = size > copy_limit;
     if (large) {
         append_bulk(stream, dest.location, source, size);
     } else {
@@ -57,7 +57,7 @@ void PackedChannel::put_signal(Target dest, const void* source, std::size_t size
                                Completion completion) {
     const std::lock_guard lock(port_);
     Stream& stream = streams().to(dest.pe);
-    const bool large = size > outbox().copy_limit();
+    const bool large = size > copy_limit;
     if (size > 0 && !large) {
         append_to_run(stream, dest.location, source, size, signals);
     } else {
@@ -97,7 +97,7 @@ void PackedChannel::get(void* dest, Target source, std::size_t size, Completion 
 void PackedChannel::put_strided(Target dest, const void* source, const Strided& shape) {
     const std::lock_guard lock(port_);
     Stream& stream = streams().to(dest.pe);
-    const std::size_t per_record = outbox().copy_limit() / shape.block;
+    const std::size_t per_record = copy_limit / shape.block;
     const auto dense = static_cast<std::ptrdiff_t>(shape.block);
     for (std::size_t done = 0; done < shape.count; done += std::max<std::size_t>(per_record, 1)) {
         const auto index = static_cast<std::ptrdiff_t>(done);
@@ -119,7 +119,7 @@ void PackedChannel::put_strided(Target dest, const void* source, const Strided& 
 void PackedChannel::get_strided(void* dest, Target source, const Strided& shape) {
     const std::lock_guard lock(port_);
     Stream& stream = streams().to(source.pe);
-    const std::size_t per_record = outbox().copy_limit() / shape.block;
+    const std::size_t per_record = copy_limit / shape.block;
     const auto dense = static_cast<std::ptrdiff_t>(shape.block);
     for (std::size_t done = 0; done < shape.count; done += std::max<std::size_t>(per_record, 1)) {
         const auto index = static_cast<std::ptrdiff_t>(done);
@@ -215,7 +215,7 @@ void PackedChannel::append_bulk(Stream& stream, Location dest, const void* sourc
     for (std::size_t done = 0; done < size; done += bulk_piece_) {
         const std::size_t piece = std::min(bulk_piece_, size - done);
         const std::byte* from = static_cast<const std::byte*>(source) + done;
-        if (bulk_piece_ <= outbox().copy_limit()) {
+        if (bulk_piece_ <= copy_limit) {
             append_copy(stream, dest + done, from, piece);
             continue;
         }

@@ -27,21 +27,26 @@ bool user_chose_devices() {
                                [](const char* name) { return std::getenv(name) != nullptr; });
 }
 
+std::optional<FastCard> card_to_use(const bootstrap::Launcher& launcher) {
+    return launcher.has_one_host() || user_chose_devices() ? std::nullopt : find_fast_card();
+}
+
 }  // namespace
 
-std::unique_ptr<Link> open_link(const Settings& settings, bootstrap::Launcher& launcher) {
-    const std::filesystem::path folder = library_folder();
-    const bool one_host = std::ssize(launcher.host_pes()) == launcher.n_pes();
-    const std::optional<FastCard> card =
-        one_host || user_chose_devices() ? std::nullopt : find_fast_card();
+Spml preferred_link(const Settings& settings, const bootstrap::Launcher& launcher) {
+    if (settings.spml) return *settings.spml;
+    const auto is_installed = [](Spml which) { return exists(plugin_file(library_folder(), which)); };
+    const std::optional<FastCard> card = card_to_use(launcher);
+    const bool wants_ofi = (card && card->link == Spml::ofi) || !is_installed(Spml::ucx);
+    return wants_ofi && is_installed(Spml::ofi) ? Spml::ofi : Spml::ucx;
+}
 
-    Spml which = settings.spml.value_or(Spml::ucx);
-    if (!settings.spml && exists(plugin_file(folder, Spml::ofi)) &&
-        ((card && card->link == Spml::ofi) || !exists(plugin_file(folder, Spml::ucx)))) {
-        which = Spml::ofi;
-    }
-    // Hosts that differ meet over UCX.
-    if (!one_host && settings.spml != Spml::ofi) which = std::ranges::min(launcher.gather(which));
+std::unique_ptr<Link> open_link(const Settings& settings, bootstrap::Launcher& launcher,
+                                std::optional<Spml> agreed) {
+    const std::filesystem::path folder = library_folder();
+    const bool one_host = launcher.has_one_host();
+    const std::optional<FastCard> card = card_to_use(launcher);
+    const Spml which = agreed ? *agreed : preferred_link(settings, launcher);
 
     const LibraryThreadScope link_threads;
     require_room(descriptors_to_start, 0);

@@ -9,8 +9,14 @@
 
 namespace isomer::spml::net {
 
-// Collective. Loads the plug-in that the settings choose or, failing that, the hosts' cards.
-std::unique_ptr<Link> open_link(const Settings& settings, bootstrap::Launcher& launcher);
+// The one that the settings choose or, failing that, this host's cards. Hosts that differ meet over
+// the lower.
+Spml preferred_link(const Settings& settings, const bootstrap::Launcher& launcher);
+
+// Collective. Loads the plug-in that the hosts have agreed on, if there are several.
+std::unique_ptr<Link> open_link(const Settings& settings, bootstrap::Launcher& launcher,
+                                std::optional<Spml> agreed);
+using LinkOpener = FunctionRef<decltype(open_link)>;
 
 std::filesystem::path plugin_file(const std::filesystem::path& library_folder, Spml which);
 std::unique_ptr<Link> open_link_in(const std::filesystem::path& library_folder, Spml which,

@@ -15,9 +15,10 @@ namespace isomer::spml::net {
 struct Stream;
 
 struct Packet {
-    explicit Packet(std::size_t capacity)
-        : body(std::make_unique_for_overwrite<std::byte[]>(sizeof(PacketHeader) + capacity)) {}
+    explicit Packet(std::size_t its_capacity)
+        : capacity(its_capacity), body(std::make_unique_for_overwrite<std::byte[]>(capacity)) {}
 
+    const std::size_t capacity;
     std::unique_ptr<std::byte[]> body;  // The header, then records.
     std::size_t size = 0;
     Bytes attachment;  // Borrowed bulk data, which belongs at `attached_at` in the body.

@@ -9,14 +9,13 @@ namespace isomer::spml::net {
 Streams::Streams(const Surroundings& surroundings, std::uint8_t port)
     : surroundings_(surroundings),
       uses_sockets_(!surroundings.link.traits().offloads_rma),
-      outbox_(surroundings.launcher.my_pe(), surroundings.launcher.n_pes(), port),
+      outbox_(surroundings.launcher.my_pe(), port),
       inbox_(
           surroundings.segments, outbox_,
           [this](Location at) { return surroundings_.directory.key_at(at); },
           [] { bootstrap::launcher().request_flush(); }),
       worker_(surroundings.link.open_worker(*this)),
-      address_(worker_->address()),
-      to_first_ports_(surroundings.launcher.n_pes()) {
+      address_(worker_->address()) {
     if (address_.size() > largest_address) {
         fail("the transport's address takes {} bytes and the limit is {}: use fewer devices",
              address_.size(), largest_address);
@@ -26,7 +25,6 @@ Streams::Streams(const Surroundings& surroundings, std::uint8_t port)
 Stream& Streams::with(int pe, std::uint8_t port) {
     Stream& stream = streams_[static_cast<std::uint64_t>(pe) << 8 | port];
     stream.pe = pe;
-    if (port == 0) to_first_ports_[pe] = &stream;
     return stream;
 }
 
@@ -58,7 +56,8 @@ void Streams::receive(Bytes message) noexcept {
     PacketHeader header{};
     try {
         header = Reader(message).read<PacketHeader>();
-        if (header.pe < 0 || header.pe >= std::ssize(to_first_ports_)) fail("there is no such PE");
+        if (header.pe < 0 || header.pe >= surroundings_.launcher.n_pes())
+            fail("there is no such PE");
         inbox_.accept(header.port == 0 ? to(header.pe) : with(header.pe, header.port), message);
     } catch (const Error& error) {
         bootstrap::abort_job(

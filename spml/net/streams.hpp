@@ -34,8 +34,11 @@ public:
 
     // The stream to a PE's first port.
     Stream& to(int pe) {
-        Stream* known = to_first_ports_[pe];
-        return known != nullptr ? *known : with(pe, 0);
+        Stream*& recent = recent_[static_cast<unsigned>(pe) % recent_.size()];
+        if (recent == nullptr || recent->pe != pe) [[unlikely]] {
+            recent = &with(pe, 0);
+        }
+        return *recent;
     }
     Endpoint& endpoint_of(Stream& stream);
 
@@ -75,7 +78,7 @@ private:
     std::unique_ptr<Worker> worker_;
     std::string address_;
     std::unordered_map<std::uint64_t, Stream> streams_;
-    std::vector<Stream*> to_first_ports_;
+    std::array<Stream*, 1024> recent_{};  // Of those to first ports.
 };
 
 }  // namespace isomer::spml::net

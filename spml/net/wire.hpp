@@ -55,6 +55,8 @@ static_assert(sizeof(PacketHeader) == 24 && sizeof(Record) == 16 && sizeof(Strid
 inline constexpr std::size_t window = 4 * MiB;
 inline constexpr std::size_t atomic_record_size = sizeof(Record) + sizeof(std::uint64_t);
 inline constexpr std::size_t largest_packet_body = 32 * KiB;
+// Data longer than this is attached, not copied.
+inline constexpr std::size_t copy_limit = largest_packet_body / 2;
 inline constexpr std::size_t largest_address = 6 * KiB;
 // Bulk data is sent from where it lies, in pieces that fit the caches and a socket buffer. With
 // its headers, a piece fills two of the kernel's 64 KiB TCP segments and does not start a third.

@@ -1,7 +1,9 @@
 #include "bootstrap/launcher.hpp"
 
+#include <fmt/ranges.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <mutex>
 #include <utility>
@@ -27,21 +29,97 @@ std::string identity() {
 
 std::string my_claim() { return identity() + std::to_string(getpid()); }
 
+// A host's report is its digest and then its PEs, each of them after its length in bytes.
+void append_field(std::string& report, const void* field, std::size_t size) {
+    report.append(reinterpret_cast<const char*>(&size), sizeof size)
+        .append(static_cast<const char*>(field), size);
+}
+
+std::string_view take_field(std::string_view& report) {
+    std::size_t size = 0;
+    report.copy(reinterpret_cast<char*>(&size), sizeof size);
+    const std::string_view field = report.substr(sizeof size, size);
+    report.remove_prefix(sizeof size + field.size());
+    return field;
+}
+
+std::vector<int> take_pes(std::string_view& report) {
+    const std::string_view field = take_field(report);
+    std::vector<int> pes(field.size() / sizeof(int));
+    field.copy(reinterpret_cast<char*>(pes.data()), field.size());
+    return pes;
+}
+
 }  // namespace
 
-// A fetch is a round trip to the launcher, so in a large job PE 0 fetches for everyone.
-std::string Launcher::concatenate(std::string_view mine) {
-    constexpr int largest_direct_job = 8;
-    const bool direct = n_pes_ <= largest_direct_job;
-    const std::string name = exchange(mine);
-    std::string all;
-    for (int pe = 0; pe < n_pes_ && (direct || my_pe_ == 0); ++pe) {
-        all += pe == my_pe_ ? std::string(mine) : fetch(pe, name);
-    }
-    if (!direct) all = fetch(0, exchange(all));
-    if (all.size() != mine.size() * n_pes_) fail("the PEs use different releases of the library");
-    return all;
+int Launcher::host_number(int pe) const {
+    return static_cast<int>(std::ranges::lower_bound(leaders_, leader_of_[pe]) - leaders_.begin());
 }
+
+// A fetch is a round trip to the launcher. So leaders report for their hosts, and in a large job
+// one PE fetches the reports for everyone, a different one each time.
+std::vector<std::string> Launcher::survey_bytes(std::string_view mine, Digest digest) {
+    constexpr int largest_direct_job = 8;
+    const bool one_host = has_one_host();
+    const bool first = leaders_.empty();
+    const std::string values_name = exchange(mine, Audience::host);
+    std::string reports;
+    if (one_host || my_pe_ == host_pes_[0]) {
+        std::vector<std::string> values;
+        for (const int pe : host_pes_) values.push_back(fetch(pe, values_name));
+        const std::string digested = digest(values);
+        append_field(reports, digested.data(), digested.size());
+        append_field(reports, host_pes_.data(), first ? std::span(host_pes_).size_bytes() : 0);
+    }
+    if (!one_host) {
+        const std::string name = exchange(reports, Audience::job);
+        const int collector = n_pes_ <= largest_direct_job ? my_pe_ : surveys_++ % n_pes_;
+        reports = my_pe_ == collector ? collect_reports(name) : "";
+        if (n_pes_ > largest_direct_job)
+            reports = fetch(collector, exchange(reports, Audience::job));
+    }
+
+    std::vector<std::string> digests;
+    leader_of_.resize(n_pes_);
+    for (std::string_view rest = reports; !rest.empty();) {
+        digests.emplace_back(take_field(rest));
+        const std::vector<int> pes = take_pes(rest);
+        if (first) leaders_.push_back(pes.at(0));
+        for (const int pe : pes) leader_of_.at(pe) = pes[0];
+    }
+    return digests;
+}
+
+// The first time, the next leader is the lowest PE that no report has named.
+std::string Launcher::collect_reports(const std::string& name) {
+    std::string reports;
+    std::vector<bool> named(n_pes_);
+    for (int pe = 0; pe < n_pes_; ++pe) {
+        if (leaders_.empty() ? named[pe] : leader_of_[pe] != pe) continue;
+        const std::string report = fetch(pe, name);
+        std::string_view rest = report;
+        take_field(rest);
+        for (const int neighbour : take_pes(rest)) named.at(neighbour) = true;
+        reports += report;
+    }
+    return reports;
+}
+
+std::vector<std::uint64_t> Launcher::gather(std::uint64_t mine) {
+    const std::vector<std::string> hosts = survey_bytes(
+        bytes_of(mine),
+        [](std::span<const std::string> values) { return fmt::to_string(fmt::join(values, "")); });
+    std::vector<std::size_t> taken(hosts.size());
+    std::vector<std::uint64_t> values(n_pes_);
+    for (int pe = 0; pe < n_pes_; ++pe) {
+        const int host = host_number(pe);
+        values[pe] =
+            unpack<std::uint64_t>(hosts[host].substr(taken[host]++ * sizeof mine, sizeof mine));
+    }
+    return values;
+}
+
+void Launcher::reject_release() { fail("the PEs use different releases of the library"); }
 
 bool launched_by_pmix() { return std::getenv("PMIX_RANK") != nullptr && !started_by_a_pe(); }
 

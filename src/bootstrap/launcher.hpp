@@ -24,24 +24,37 @@ public:
     int n_pes() const { return n_pes_; }
     // Ascending, and including this PE.
     std::span<const int> host_pes() const { return host_pes_; }
+    bool has_one_host() const { return std::ssize(host_pes_) == n_pes_; }
 
-    // Collective. Shares `value` with every PE, and returns the name to fetch it by.
-    virtual std::string exchange(std::string_view value) = 0;
+    // These two are known after the first survey. A host's leader is its lowest PE.
+    std::span<const int> leaders() const { return leaders_; }  // Ascending.
+    std::span<const int> leader_of_each_pe() const { return leader_of_; }
+    int host_number(int pe) const;  // Its leader's place among the leaders.
+
+    // Collective. Shares `value`, and returns the name to fetch it by.
+    enum class Audience : std::uint8_t { job, host };
+    virtual std::string exchange(std::string_view value, Audience audience) = 0;
     virtual std::string fetch(int pe, const std::string& name) = 0;
     virtual void barrier() = 0;
     // Collective, after an exchange. Visits the descriptors that this host's other PEs give, or
     // those of them that can be had.
     virtual void share_descriptor(int /*mine*/, FunctionRef<void(int pe, int file)> /*visit*/) {}
 
-    // Collective. Every PE's `mine`, in PE order.
+    // Collective. For each host, its PEs' values folded into its leader's by `fold(total, next)`.
     template <class T>
-    std::vector<T> gather(const T& mine) {
-        static_assert(std::is_trivially_copyable_v<T>);
-        const std::string all = concatenate({reinterpret_cast<const char*>(&mine), sizeof mine});
-        std::vector<T> values(n_pes_);
-        std::memcpy(values.data(), all.data(), all.size());
-        return values;
+    std::vector<T> survey(const T& mine, auto fold) {
+        const auto digest = [&](std::span<const std::string> values) {
+            T total = unpack<T>(values[0]);
+            for (const std::string& next : values.subspan(1)) fold(total, unpack<T>(next));
+            return std::string(bytes_of(total));
+        };
+        std::vector<T> hosts;
+        for (const std::string& host : survey_bytes(bytes_of(mine), digest))
+            hosts.push_back(unpack<T>(host));
+        return hosts;
     }
+    // Collective. Every PE's `mine`, in PE order.
+    std::vector<std::uint64_t> gather(std::uint64_t mine);
 
     // Tells the launcher whether this process may now end without harm to the others.
     virtual void set_finalized(bool finalized) = 0;
@@ -58,7 +71,27 @@ protected:
     std::vector<int> host_pes_ = {0};
 
 private:
-    std::string concatenate(std::string_view mine);
+    using Digest = FunctionRef<std::string(std::span<const std::string>)>;
+
+    template <class T>
+    static std::string_view bytes_of(const T& value) {
+        static_assert(std::is_trivially_copyable_v<T>);
+        return {reinterpret_cast<const char*>(&value), sizeof value};
+    }
+    template <class T>
+    static T unpack(std::string_view bytes) {
+        if (bytes.size() != sizeof(T)) reject_release();
+        T value;
+        std::memcpy(&value, bytes.data(), sizeof value);
+        return value;
+    }
+    [[noreturn]] static void reject_release();
+    std::vector<std::string> survey_bytes(std::string_view mine, Digest digest);
+    std::string collect_reports(const std::string& name);
+
+    std::vector<int> leaders_;
+    std::vector<int> leader_of_;
+    int surveys_ = 0;
 };
 
 // Whether a PMIx launcher started this process. Connects to nothing.

@@ -126,29 +126,22 @@ public:
         }
     }
 
-    // PMIx forgets no key, and sends all of them again with each new one. So a job on one host,
-    // which may initialize any number of times, passes its values round the ring.
-    std::string exchange(std::string_view value) override {
+    // PMIx forgets no key, and sends all of them again with each new one. So what need not leave
+    // the host goes round the ring, and a job on one host may initialize any number of times.
+    std::string exchange(std::string_view value, Audience audience) override {
         require_usable();
         if (!ring_) join_ring();
         std::string name = fmt::format("isomer.{}", exchanges_++);
-        std::vector<std::string> values;
-        if (std::ssize(host_pes_) == n_pes_) values = ring_->gather(value);
-        // A fence would wait for good.
-        if (std::exchange(ring_is_whole_, !values.empty()) && values.empty() && passed_.empty())
-            fail_unless_ended("another PE has exited: every PE must initialize as many times");
-        if (!values.empty()) {
-            const std::lock_guard lock(passed_mutex_);
-            passed_[name] = std::move(values);
-        } else {
-            publish(name, value);
-        }
+        const bool passed =
+            (has_one_host() || audience == Audience::host) && pass_round(name, value);
+        // Another host's ring may be broken, and its fence needs every PE.
+        if (!passed || !has_one_host()) publish(name, passed ? "" : value);
         return name;
     }
 
     std::string fetch(int pe, const std::string& name) override {
         if (const std::lock_guard lock(passed_mutex_); passed_.contains(name))
-            return passed_[name][pe];
+            return passed_[name][place_of(pe)];
         require_usable();
         const Value value = get(static_cast<pmix_rank_t>(pe), name.c_str());
         return {value->data.bo.bytes, value->data.bo.size};
@@ -218,9 +211,22 @@ private:
             "descriptors that it opened, or do so before shmem_init");
     }
 
+    std::size_t place_of(int pe) const {
+        return std::ranges::lower_bound(host_pes_, pe) - host_pes_.begin();
+    }
+
+    bool pass_round(const std::string& name, std::string_view value) {
+        std::vector<std::string> values = ring_->gather(value);
+        // A fence would wait for good.
+        if (std::exchange(ring_is_whole_, !values.empty()) && values.empty() && passed_.empty())
+            fail_unless_ended("another PE has exited: every PE must initialize as many times");
+        const std::lock_guard lock(passed_mutex_);
+        if (ring_is_whole_) passed_[name] = std::move(values);
+        return ring_is_whole_;
+    }
+
     void join_ring() {
-        const auto place = std::ranges::lower_bound(host_pes_, my_pe_) - host_pes_.begin();
-        ring_ = std::make_unique<HostRing>(place, host_pes_.size());
+        ring_ = std::make_unique<HostRing>(place_of(my_pe_), host_pes_.size());
         const std::string address = HostRing::random_address();
         ring_->listen(address);
         publish(ring_key, address);

@@ -11,7 +11,9 @@ namespace {
 
 class Singleton final : public Launcher {
 public:
-    std::string exchange(std::string_view value) override { return std::string(value); }
+    std::string exchange(std::string_view value, Audience /*audience*/) override {
+        return std::string(value);
+    }
     std::string fetch(int /*pe*/, const std::string& name) override { return name; }
     void barrier() override {}
     void set_finalized(bool /*finalized*/) override {}

@@ -43,6 +43,7 @@ struct Status {
     bool stuck;     // All of the program's threads wait, and nothing that they wrote is in flight.
     bool departed;  // It left main without finalizing, and waits for the others to end too.
     bool flushed;   // It has flushed its streams for shmem_global_exit.
+    bool relayed;   // So have all that it passes the request on to.
     Meeting meeting;
     std::array<char, 48> routine;
     std::array<char, 400> what;
@@ -72,6 +73,7 @@ public:
     Status status();
     void set_departed() { status_.departed = true; }
     void set_flushed() { status_.flushed = true; }
+    void set_relayed() { status_.relayed = true; }
 
 private:
     std::mutex mutex_;

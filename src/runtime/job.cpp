@@ -57,17 +57,18 @@ void announce(const Job& job) {
 
 }  // namespace
 
-Job::Job(Settings job_settings, bootstrap::Launcher& job_launcher, int thread_level)
+Job::Job(Settings job_settings, bootstrap::Launcher& job_launcher, int thread_level,
+         spml::net::LinkOpener open_link)
     : settings(with_room_for_guards(std::move(job_settings))),
       launcher(job_launcher),
       roster(settings, launcher, thread_level),
       segments(memheap::StaticData::instance(), roster.layout, launcher.my_pe(), launcher.n_pes()),
-      wiring(settings, launcher, roster, segments),
+      wiring(settings, launcher, roster, segments, open_link),
       board(segments, wiring.paths().transport),
       self{launcher.my_pe(), launcher.n_pes(), segments, wiring.paths(), board},
       teams(self, slots,
             pes_where(self.n_pes, [&](int pe) { return segments.heap().bases()[pe] != nullptr; }),
-            pes_where(self.n_pes, [&](int pe) { return roster.host_of[pe] == pe; })),
+            {launcher.leaders().begin(), launcher.leaders().end()}),
       active_sets(slots, world()),
       heap(segments.heap(), world(),
            std::make_unique<HeapPages>(segments.heap(), launcher.host_pes().size()),

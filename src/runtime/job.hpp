@@ -12,7 +12,8 @@ namespace isomer::runtime {
 
 struct Job {
     // Collective.
-    Job(Settings job_settings, bootstrap::Launcher& job_launcher, int thread_level);
+    Job(Settings job_settings, bootstrap::Launcher& job_launcher, int thread_level,
+        spml::net::LinkOpener open_link = &spml::net::open_link);
 
     // Collective. A nested init on any PE may let threads call at once, which all must know.
     void init_again(int thread_level);

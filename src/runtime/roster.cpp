@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <bitset>
 #include <filesystem>
 #include <fstream>
 #include <random>
@@ -13,6 +14,7 @@
 #include "coll/slots.hpp"
 #include "memheap/host_memory.hpp"
 #include "runtime/messages/rings.hpp"
+#include "spml/net/plugin.hpp"
 
 namespace isomer::runtime {
 namespace {
@@ -45,17 +47,32 @@ struct SharedSettings {
 
 using Cpus = std::bitset<512>;  // CPU numbers wrap round, which only blurs an estimate.
 
+// One PE's, or that of several together.
 struct Card {
     std::uint64_t program;
     std::size_t statics_size;
     std::size_t heap_reserve;
     std::uint32_t seed;
-    int host;
+    int pes;
+    int link;
+    int programs_differ;
     int variables_shared;
     int concurrent_threads;
     SharedSettings settings{Settings{}};
     Cpus cpus;
     std::size_t machine;
+
+    // The rest stays the first PE's.
+    void add(const Card& other) {
+        statics_size = std::max(statics_size, other.statics_size);
+        heap_reserve = std::min(heap_reserve, other.heap_reserve);
+        pes += other.pes;
+        link = std::min(link, other.link);
+        programs_differ |= other.programs_differ | (other.program != program ? 1 : 0);
+        variables_shared &= other.variables_shared;
+        concurrent_threads |= other.concurrent_threads;
+        cpus |= other.cpus;
+    }
 };
 static_assert(std::has_unique_object_representations_v<Card>,
               "valgrind reports padding that is sent");
@@ -75,6 +92,17 @@ std::size_t machine_id() {
     std::string boot_id;
     std::ifstream("/proc/sys/kernel/random/boot_id") >> boot_id;
     return std::hash<std::string>()(boot_id);
+}
+
+// A host's PEs are taken to be spread evenly over its CPUs.
+bool is_crowded(const Card& mine, std::span<const Card> hosts) {
+    double rivals = 0;
+    for (const Card& host : hosts) {
+        if (host.machine != mine.machine) continue;
+        rivals += static_cast<double>(host.pes * (host.cpus & mine.cpus).count()) /
+                  static_cast<double>(host.cpus.count());
+    }
+    return rivals > static_cast<double>(mine.cpus.count());
 }
 
 std::string executable_name() {
@@ -109,35 +137,36 @@ Roster::Roster(const Settings& settings, bootstrap::Launcher& launcher, int thre
                        statics.size(),
                        heap_reserve(settings, layout, launcher.host_pes().size()),
                        std::random_device()(),
-                       launcher.host_pes()[0],
+                       1,
+                       launcher.has_one_host()
+                           ? 0
+                           : static_cast<int>(spml::net::preferred_link(settings, launcher)),
+                       0,
                        statics.shared() || launcher.host_pes().size() == 1 ? 1 : 0,
                        thread_level == SHMEM_THREAD_MULTIPLE ? 1 : 0,
                        SharedSettings(settings),
                        allowed_cpus(),
                        machine_id()};
-    const std::vector<Card> cards = launcher.gather(mine);
+    const std::vector<Card> hosts = launcher.survey(mine, std::mem_fn(&Card::add));
+    Card job = hosts[0];
+    for (const Card& host : std::span(hosts).subspan(1)) job.add(host);
+    if (const char* name = mine.settings.first_difference(job.settings))
+        fail("{} differs between this PE and PE 0: every PE needs the same value", name);
 
-    layout.heap_reserve = mine.heap_reserve;
-    seed = cards[0].seed;
-    for (const Card& card : cards) {
-        if (const char* name = mine.settings.first_difference(card.settings)) {
-            fail("{} differs between this PE and PE {}: every PE needs the same value", name,
-                 host_of.size());
-        }
-        host_of.push_back(card.host);
-        runs_my_program.push_back(card.program == program);
-        layout.statics_size = std::max(layout.statics_size, card.statics_size);
-        layout.heap_reserve = std::min(layout.heap_reserve, card.heap_reserve);
-        variables_shared &= card.variables_shared != 0;
-        concurrent_threads |= card.concurrent_threads != 0;
-    }
+    layout.statics_size = job.statics_size;
+    layout.heap_reserve = job.heap_reserve;
+    host_of = launcher.leader_of_each_pe();
+    if (hosts.size() > 1) link = static_cast<Spml>(job.link);
+    variables_shared = job.variables_shared != 0;
+    concurrent_threads = job.concurrent_threads != 0;
+    crowded = is_crowded(mine, hosts);
+    seed = job.seed;
 
-    if (std::ranges::count(runs_my_program, false) > 0)
-        program_names = launcher.exchange(executable_name());
-    const std::size_t rivals = std::ranges::count_if(cards, [&](const Card& card) {
-        return card.machine == mine.machine && (card.cpus & mine.cpus).any();
-    });
-    crowded = rivals > mine.cpus.count();
+    runs_my_program.assign(launcher.n_pes(), true);
+    if (job.programs_differ == 0) return;
+    const std::vector<std::uint64_t> programs = launcher.gather(program);
+    for (int pe = 0; pe < launcher.n_pes(); ++pe) runs_my_program[pe] = programs[pe] == program;
+    program_names = launcher.exchange(executable_name(), bootstrap::Launcher::Audience::job);
 }
 
 }  // namespace isomer::runtime

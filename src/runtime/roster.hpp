@@ -1,7 +1,6 @@
 // What the PEs tell each other as they start, and what follows from it for the whole job.
 #pragma once
 
-#include <bitset>
 #include <vector>
 
 #include "base/settings.hpp"
@@ -15,9 +14,10 @@ struct Roster {
     Roster(const Settings& settings, bootstrap::Launcher& launcher, int thread_level);
 
     memheap::Layout layout{};
-    std::vector<int> host_of;           // For each PE, the lowest PE on its host.
+    std::span<const int> host_of;       // For each PE, the lowest PE on its host.
     std::vector<bool> runs_my_program;  // For each PE.
     std::string program_names;          // The exchange that has them, if any differ.
+    std::optional<Spml> link;           // Between the hosts, if there are several.
     bool variables_shared = true;       // By every PE of the job.
     bool concurrent_threads = false;    // On any PE.
     bool crowded = false;               // More PEs want this one's CPUs than there are.

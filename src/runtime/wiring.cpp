@@ -7,14 +7,13 @@
 #include "base/standard_io.hpp"
 #include "base/text.hpp"
 #include "spml/net/network.hpp"
-#include "spml/net/plugin.hpp"
 
 namespace isomer::runtime {
 
 using spml::Reach;
 
 Wiring::Wiring(const Settings& settings, bootstrap::Launcher& launcher, const Roster& roster,
-               memheap::SegmentTable& segments)
+               memheap::SegmentTable& segments, spml::net::LinkOpener open_link)
     : settings_(settings), roster_(roster), my_pe_(launcher.my_pe()), segments_(segments) {
     if (!roster.program_names.empty()) separate_programs(launcher);
     map_neighbours(launcher);
@@ -24,7 +23,7 @@ Wiring::Wiring(const Settings& settings, bootstrap::Launcher& launcher, const Ro
     const auto is_direct = [&](const auto& segment) { return paths_.has_direct_atomics(*segment); };
     if (!std::ranges::all_of(segments.all(), is_direct)) {
         transport_ = spml::net::open_network(settings, launcher, segments,
-                                             spml::net::open_link(settings, launcher));
+                                             open_link(settings, launcher, roster.link));
         paths_.transport = transport_.get();
     }
     if (settings.shake.enabled) shake(launcher);
@@ -79,17 +78,11 @@ void Wiring::map_neighbours(bootstrap::Launcher& launcher) {
             return !segment->has_member(pe) || segment->map_peer(pe, file);
         });
     });
-    const std::uint8_t reached_all = mapped == launcher.host_pes().size() ? 1 : 0;
-
-    const std::vector<std::uint8_t> reached = launcher.gather(reached_all);
-    std::vector<bool> split_hosts(reached.size());
-    for (int pe = 0; pe < launcher.n_pes(); ++pe) {
-        if (reached[pe] == 0) split_hosts[roster_.host_of[pe]] = true;
-    }
-    std::vector<int> islands = roster_.host_of;
-    for (int pe = 0; pe < launcher.n_pes(); ++pe) {
-        if (split_hosts[islands[pe]]) islands[pe] = pe;
-    }
+    const std::vector<bool> whole_hosts = launcher.survey(
+        mapped == launcher.host_pes().size(), [](bool& all, bool next) { all &= next; });
+    std::vector<int> islands(launcher.n_pes());
+    for (int pe = 0; pe < launcher.n_pes(); ++pe)
+        islands[pe] = whole_hosts[launcher.host_number(pe)] ? roster_.host_of[pe] : pe;
     for (memheap::Segment* segment : shared) segment->set_islands(islands, my_pe_);
 }
 

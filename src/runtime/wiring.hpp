@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/roster.hpp"
+#include "spml/net/plugin.hpp"
 #include "spml/route.hpp"
 #include "spml/shake/shaker.hpp"
 
@@ -15,7 +16,7 @@ class Wiring {
 public:
     // Collective.
     Wiring(const Settings& settings, bootstrap::Launcher& launcher, const Roster& roster,
-           memheap::SegmentTable& segments);
+           memheap::SegmentTable& segments, spml::net::LinkOpener open_link);
 
     spml::Paths paths() const { return paths_; }
 

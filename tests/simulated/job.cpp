@@ -10,7 +10,7 @@ public:
         host_pes_ = {pe};
     }
 
-    std::string exchange(std::string_view value) override {
+    std::string exchange(std::string_view value, Audience /*audience*/) override {
         std::string name = std::to_string(exchanges_++);
         {
             const std::lock_guard lock(job_.published_mutex_);

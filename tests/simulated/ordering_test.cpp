@@ -153,9 +153,9 @@ private:
     bool batching_ = false;
 };
 
-void write_at_random(const Conduct& conduct, Mode mode, int n_pes) {
-    CAPTURE(conduct.seed, mode, n_pes);
-    Job job(conduct, mode, {0, 1, 2}, n_pes);
+void write_at_random(const Conduct& conduct, Mode mode) {
+    CAPTURE(conduct.seed, mode);
+    Job job(conduct, mode, {0, 1, 2}, 3);
     // Transfers will straddle the two registrations.
     REQUIRE(job.grow(RandomWriter::cell_size + 4 * KiB) == 3);
     REQUIRE(job.grow(RandomWriter::size) == 3);
@@ -175,32 +175,23 @@ TEST_CASE("random writes show in the order that fences, signals and quiets deman
     const Mode mode = GENERATE(Mode::packed, Mode::native, Mode::device_atomics);
     Conduct conduct = {.seed = GENERATE(1U, 2U, 3U, 4U)};
     conduct.traits.pins_pages = conduct.seed % 2 == 0;
-    write_at_random(conduct, mode, 3);
+    write_at_random(conduct, mode);
 }
 
 TEST_CASE("they do so without the descriptor's help") {
     const Mode mode = GENERATE(Mode::packed, Mode::native);
-    SECTION("that never fires") { write_at_random({.missed_wake_ups = 1}, mode, 3); }
-    SECTION("that misses some") { write_at_random({.missed_wake_ups = 0.1}, mode, 3); }
-    SECTION("that is not there") { write_at_random({.has_descriptor = false}, mode, 3); }
+    SECTION("that never fires") { write_at_random({.missed_wake_ups = 1}, mode); }
+    SECTION("that misses some") { write_at_random({.missed_wake_ups = 0.1}, mode); }
+    SECTION("that is not there") { write_at_random({.has_descriptor = false}, mode); }
 }
 
-TEST_CASE("they do so in the small packets of a large job") {
-    const int n_pes = GENERATE(300, 10'000);
-    write_at_random({.seed = 5}, GENERATE(Mode::packed, Mode::native), n_pes);
-
-    Job job({}, Mode::packed, {0, 1}, n_pes);
+TEST_CASE("a large job's packets are as large as a small one's") {
+    Job job({}, Mode::packed, {0, 1}, 100'000);
     job.grow(MiB);
     spml::Route route = job.route(0);
-    route.batch(1);
-    for (std::uint64_t i = 0; i < 4096; ++i) route.put(job.at(1, 8 * i), &i, 8);
-    // A tick may cut those packets short, but each of these is half full.
-    route.put(job.at(1, 64 * KiB), job.memory(0), 64 * KiB);
+    route.put(job.at(1, 0), job.memory(0), 64 * KiB);
     route.quiet();
-    const std::size_t longest = job.with_wires([](Wires& wires) { return wires.longest_message; });
-    const std::size_t packet_kib = n_pes == 300 ? 16 : 1;
-    CHECK(longest / KiB <= packet_kib);
-    CHECK(longest > packet_kib * KiB / 2);
+    CHECK(job.with_wires([](Wires& wires) { return wires.longest_message; }) > 16 * KiB);
 }
 
 TEST_CASE("a run of puts with signals shares one record, and keeps every byte") {

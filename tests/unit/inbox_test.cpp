@@ -40,7 +40,7 @@ private:
                                     {memheap::StaticData::instance().size(), 64 * KiB, 2 * MiB},
                                     0,
                                     2};
-    Outbox outbox_{0, 2, 0};
+    Outbox outbox_{0, 0};
     Inbox inbox_{segments_, outbox_, [](Location) { return "key"; }, [] {}};
     std::uint64_t position_ = 0;
 };
@@ -105,6 +105,30 @@ TEST_CASE_METHOD(Receiving, "a malformed record is refused before it touches mem
     SECTION("an answer to nothing") {
         refused("no request", record(RecordKind::reply, 8, {}), data);
     }
+}
+
+TEST_CASE("packets shrink while many peers are in use, and grow back") {
+    struct Sink final : Endpoint {
+        void send(const MessageParts& /*parts*/, Pending& /*pending*/) override {}
+        std::unique_ptr<RemoteSegment> unpack(std::string_view /*key*/) override { return {}; }
+        void flush(Pending& /*pending*/) override {}
+    } sink;
+    Outbox outbox(0, 0);
+    std::vector<Stream> streams(10'000);
+    const auto last_capacity = [&](std::size_t peers, std::size_t record_size = 24) {
+        for (Stream& stream : std::span(streams).first(peers)) outbox.append(stream, record_size);
+        const std::size_t capacity = streams[peers - 1].open->capacity;
+        outbox.seal_all();
+        outbox.transmit([&](Stream&) -> Endpoint& { return sink; }, "");
+        return capacity / KiB;
+    };
+    CHECK(last_capacity(48) == 32);
+    CHECK(last_capacity(1000) == 8);
+    CHECK(last_capacity(10'000) == 1);
+    CHECK(last_capacity(1, copy_limit) == copy_limit / KiB);
+    for (int round = 0; round < 100; ++round) last_capacity(48);
+    CHECK(last_capacity(48) == 32);
+    CHECK(outbox.idle());
 }
 
 TEST_CASE_METHOD(Receiving, "a repeated packet is refused") {
