@@ -35,7 +35,9 @@ std::optional<FastCard> card_to_use(const bootstrap::Launcher& launcher) {
 
 Spml preferred_link(const Settings& settings, const bootstrap::Launcher& launcher) {
     if (settings.spml) return *settings.spml;
-    const auto is_installed = [](Spml which) { return exists(plugin_file(library_folder(), which)); };
+    const auto is_installed = [](Spml which) {
+        return exists(plugin_file(library_folder(), which));
+    };
     const std::optional<FastCard> card = card_to_use(launcher);
     const bool wants_ofi = (card && card->link == Spml::ofi) || !is_installed(Spml::ucx);
     return wants_ofi && is_installed(Spml::ofi) ? Spml::ofi : Spml::ucx;

@@ -1,18 +1,10 @@
 """The extensions that communicate."""
 from dataclasses import replace
-from typing import Iterable, Iterator
+from typing import Iterator
 
 from routine import Parameter, Routine, local, row, symmetric
 from vocabulary import (BITWISE_REDUCE, COMPLEX, DEST, NELEMS, PE, RMA, SIZE, SOURCE, TEAM, VALUE,
                         Chapters, plain)
-
-
-def extended(routines: Iterable[Routine]) -> Iterator[Routine]:
-    """Typed routines that are named like the standard's, under shmemx_ names."""
-    for routine in routines:
-        name, family, generic = (each.replace("shmem_", "shmemx_", 1)
-                                 for each in (routine.name, routine.family, routine.generic))
-        yield replace(routine, name=name, family=family, generic=generic)
 
 
 def collectives() -> Iterator[Routine]:
@@ -26,17 +18,15 @@ def collectives() -> Iterator[Routine]:
             ("alltoall", [NELEMS], "{1, 1, 1, nelems, BYTES}"),
             ("broadcast", [NELEMS, Parameter("int", "PE_root")], "nelems, BYTES, PE_root"),
             ("fcollect", [NELEMS], "nelems, BYTES")]:
-        yield from extended(row("int", f"shmem_{name}_nb", [TEAM, DEST, SOURCE, *declared, request],
-                                f"{name}(CALL, {started}, dest, source, {passed})", types=RMA,
-                                sizes=["mem"]))
+        yield from row("int", f"shmemx_{name}_nb", [TEAM, DEST, SOURCE, *declared, request],
+                       f"{name}(CALL, {started}, dest, source, {passed})", types=RMA, sizes=["mem"])
     for names, prefix, types in [(("and", "or", "xor"), "bit_", BITWISE_REDUCE),
                                  (("max", "min"), "", RMA), (("sum", "prod"), "", RMA + COMPLEX)]:
         for name in names:
-            yield from extended(row(
-                "int", f"shmem_{name}_reduce_nb",
-                [TEAM, DEST, SOURCE, Parameter("size_t", "nreduce"), request],
-                f"reduce(CALL, {started}, dest, source, nreduce, "
-                f"coll::reduction<TYPE>(coll::Operator::{prefix}{name}))", types=types))
+            yield from row("int", f"shmemx_{name}_reduce_nb",
+                           [TEAM, DEST, SOURCE, Parameter("size_t", "nreduce"), request],
+                           f"reduce(CALL, {started}, dest, source, nreduce, "
+                           f"coll::reduction<TYPE>(coll::Operator::{prefix}{name}))", types=types)
     for name in "test", "wait":
         yield from plain("int", f"shmemx_req_{name}", replace(request, direction="inout"))
 
@@ -44,8 +34,8 @@ def collectives() -> Iterator[Routine]:
               symmetric("size_t", "dest_counts", "out", "array"), SOURCE,
               *(symmetric("size_t", f"source_{name}", "in", "array")
                 for name in ("offsets", "counts"))]
-    yield from extended(row("int", "shmem_alltoallv", ragged, "alltoallv(CALL, ARGS, BYTES)",
-                            types=RMA, sizes=["mem"]))
+    yield from row("int", "shmemx_alltoallv", ragged, "alltoallv(CALL, ARGS, BYTES)", types=RMA,
+                   sizes=["mem"])
 
 
 def atomics() -> Iterator[Routine]:
@@ -53,10 +43,10 @@ def atomics() -> Iterator[Routine]:
     for result, name, function, fetch in [
             ("void", "add", "post_atomic", []), ("TYPE", "fetch_add", "fetch_atomic", []),
             ("void", "fetch_add_nbi", "fetch_atomic_nbi", [local("TYPE", "fetch", "out")])]:
-        yield from extended(row(
-            result, f"shmem_atomic_{name}", [*fetch, *add],
-            f"{function}<AtomicOp::real_add, TYPE>(CALL, CTX, {'fetch, ' * len(fetch)}dest, pe, "
-            "value)", types=["float", "double"], context=True))
+        arguments = f"CALL, CTX, {'fetch, ' * len(fetch)}dest, pe, value"
+        yield from row(result, f"shmemx_atomic_{name}", [*fetch, *add],
+                       f"{function}<AtomicOp::real_add, TYPE>({arguments})",
+                       types=["float", "double"], context=True)
 
 
 def messages() -> Iterator[Routine]:

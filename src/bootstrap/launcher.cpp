@@ -74,9 +74,9 @@ std::vector<std::string> Launcher::survey_bytes(std::string_view mine, Digest di
     if (!one_host) {
         const std::string name = exchange(reports, Audience::job);
         const int collector = n_pes_ <= largest_direct_job ? my_pe_ : surveys_++ % n_pes_;
-        reports = my_pe_ == collector ? collect_reports(name) : "";
-        if (n_pes_ > largest_direct_job)
-            reports = fetch(collector, exchange(reports, Audience::job));
+        reports = my_pe_ == collector ? collect_reports(name, reports) : "";
+        const std::string all = n_pes_ > largest_direct_job ? exchange(reports, Audience::job) : "";
+        if (my_pe_ != collector) reports = fetch(collector, all);
     }
 
     std::vector<std::string> digests;
@@ -91,12 +91,12 @@ std::vector<std::string> Launcher::survey_bytes(std::string_view mine, Digest di
 }
 
 // The first time, the next leader is the lowest PE that no report has named.
-std::string Launcher::collect_reports(const std::string& name) {
+std::string Launcher::collect_reports(const std::string& name, const std::string& mine) {
     std::string reports;
     std::vector<bool> named(n_pes_);
     for (int pe = 0; pe < n_pes_; ++pe) {
         if (leaders_.empty() ? named[pe] : leader_of_[pe] != pe) continue;
-        const std::string report = fetch(pe, name);
+        const std::string report = pe == my_pe_ ? mine : fetch(pe, name);
         std::string_view rest = report;
         take_field(rest);
         for (const int neighbour : take_pes(rest)) named.at(neighbour) = true;

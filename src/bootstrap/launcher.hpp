@@ -87,7 +87,7 @@ private:
     }
     [[noreturn]] static void reject_release();
     std::vector<std::string> survey_bytes(std::string_view mine, Digest digest);
-    std::string collect_reports(const std::string& name);
+    std::string collect_reports(const std::string& name, const std::string& mine);
 
     std::vector<int> leaders_;
     std::vector<int> leader_of_;

@@ -13,7 +13,7 @@
 #include "base/text.hpp"
 #include "coll/slots.hpp"
 #include "memheap/host_memory.hpp"
-#include "runtime/messages/rings.hpp"
+#include "runtime/messages/ring_layout.hpp"
 #include "spml/net/plugin.hpp"
 
 namespace isomer::runtime {
@@ -129,8 +129,7 @@ Roster::Roster(const Settings& settings, bootstrap::Launcher& launcher, int thre
     const memheap::StaticData& statics = memheap::StaticData::instance();
     layout = {
         statics.size(),
-        coll::SlotLayout(launcher.n_pes()).control_size() + Rings::memory_size(launcher.n_pes()),
-        0};
+        coll::SlotLayout(launcher.n_pes()).control_size() + RingLayout(launcher.n_pes()).size(), 0};
     if (settings.races) layout.control_size += race_detector_memory;
     static const std::uint64_t program = memheap::executable_identity();
     const Card mine = {program,

@@ -1,6 +1,8 @@
 # Built so that they keep compiling. The scripts here build their own copies to measure.
-foreach name : ['empty', 'features', 'footprint', 'messages', 'progress', 'refill', 'sweep',
-                'yardstick']
+foreach name : ['empty', 'features', 'footprint', 'messages', 'overlap', 'progress', 'refill',
+                'sweep', 'yardstick']
   executable(name, name + '.c', dependencies: [isomer_dep, threads])
 endforeach
 wire = executable('wire', 'wire.c', dependencies: isomer_dep)
+shared_module('delayed_link', 'delayed_link.cpp', include_directories: internal_includes,
+  dependencies: dependency('dl'))

@@ -26,3 +26,12 @@ foreach name, arguments : {
     args: [files('../hosts/testbed'), '3', oshrun, arguments],
     depends: transport_plugins, suite: 'scale', timeout: 300)
 endforeach
+
+if get_option('b_sanitize') == 'none'  # It asks the allocator how much is in use.
+  census = executable('census', 'census.cpp', dependencies: [runtime, headers],
+    override_options: ['optimization=0'])
+  test('census', find_program('../hosts/require_testbed'),
+    args: [python.full_path(), files('test_census.py'), census, oshrun,
+           meson.project_build_root() / 'src'],
+    depends: transport_plugins, suite: 'scale', timeout: 300)
+endif

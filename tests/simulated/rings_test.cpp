@@ -12,7 +12,7 @@ TEST_CASE("PEs that share a doorbell's bit are both heard, in order") {
     constexpr std::uint64_t frames = 3000;  // Several times what a ring holds.
     const std::vector<int> pes = {0, 1, 513};
     Job job({}, GENERATE(Mode::packed, Mode::native), pes, n_pes);
-    REQUIRE(job.grow(Rings::memory_size(n_pes)) == 3);
+    REQUIRE(job.grow(runtime::RingLayout(n_pes).size()) == 3);
     std::map<int, Rings> rings;
     for (const int pe : pes) rings.try_emplace(pe, job.paths(pe), n_pes, job.at(pe, 0).location);
 

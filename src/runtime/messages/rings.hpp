@@ -1,5 +1,4 @@
-// Two bounded byte queues from every PE to every other, in the receiver's control segment. That
-// is sparse, so only the PEs that talk cost each other memory.
+// Two bounded byte queues from every PE to every other, in the receiver's control segment.
 //
 // A writer stores a frame in its ring and then raises its `written` counter. The reader hands space
 // back, a quarter of a ring at a time, by raising its `freed` counter at the writer. PEs on one
@@ -13,37 +12,30 @@
 #include <cstdint>
 #include <vector>
 
-#include "base/cpu.hpp"
+#include "runtime/messages/ring_layout.hpp"
 #include "spml/route.hpp"
 
 namespace isomer::runtime {
 
-enum class Lane : std::uint8_t { requests, replies };
-
 // One thread at a time.
-class Rings {
+class Rings : public RingLayout {
 public:
-    static constexpr std::size_t largest_frame = 1152;
-
-    // The address space that each PE needs, which starts as zeros.
-    static std::size_t memory_size(int n_pes);
-
     Rings(const spml::Paths& paths, int n_pes, spml::Location memory);
 
     // Its writes to a PE arrive before any frame that is written after a fence.
     spml::Route& route() { return route_; }
 
     bool has_room(int pe, Lane lane, std::size_t size) {
-        Positions& at = positions(pe, lane);
-        if (at.written + size - at.known_freed <= capacity_) return true;
+        Positions& at = progress(pe, lane);
+        if (at.written + size - at.known_freed <= capacity()) return true;
         at.known_freed = load(freed(pe, lane));
-        return at.written + size - at.known_freed <= capacity_;
+        return at.written + size - at.known_freed <= capacity();
     }
 
     // `fill(frame)` writes `size` bytes, a multiple of 8, for which there is room.
     template <class Fill>
     [[gnu::always_inline]] void write(int pe, Lane lane, std::size_t size, Fill fill) {
-        Positions& at = positions(pe, lane);
+        Positions& at = progress(pe, lane);
         const spml::Target frame = {pe, frame_at(my_pe_, lane, at.written)};
         const spml::Target counter = {pe, written(my_pe_, lane)};
         at.written += size;
@@ -61,12 +53,12 @@ public:
     // to leave it there.
     template <class Take>
     void read(int pe, Lane lane, Take take) {
-        Positions& at = positions(pe, lane);
+        Positions& at = progress(pe, lane);
         for (const std::uint64_t end = load(written(pe, lane)); at.read < end;) {
             const std::size_t size = take(local(frame_at(pe, lane, at.read)));
             if (size == 0) return;
             at.read += size;
-            if (at.read - at.reported_read >= capacity_ / 4) free_space(pe, lane);
+            if (at.read - at.reported_read >= capacity() / 4) free_space(pe, lane);
         }
     }
 
@@ -84,7 +76,7 @@ public:
             }
         }
         if (std::ssize(neighbours_) == n_pes_) return;
-        auto* words = reinterpret_cast<std::uint64_t*>(local(doorbell_));
+        auto* words = reinterpret_cast<std::uint64_t*>(local(doorbell()));
         for (int word = 0; word < doorbell_bits / 64; ++word) {
             if (__atomic_load_n(&words[word], __ATOMIC_RELAXED) == 0) continue;
             std::uint64_t bits = __atomic_exchange_n(&words[word], 0, __ATOMIC_ACQ_REL);
@@ -109,58 +101,19 @@ private:
     static constexpr std::chrono::microseconds rest{4};
     static constexpr std::size_t prefetch_distance = 16 * cache_line;
 
-    // In a larger job, PEs share bits.
-    static constexpr int doorbell_bits = 8 * cache_line;
-
-    // Bytes since the start, towards one PE and from it.
-    struct Positions {
-        std::uint64_t written = 0;
-        std::uint64_t known_freed = 0;
-        std::uint64_t read = 0;
-        std::uint64_t reported_read = 0;
-    };
-
-    // What a PE keeps for each other one, before their two rings.
-    struct Header {
-        alignas(cache_line) std::array<std::uint64_t, 2> written;
-        alignas(cache_line) std::array<std::uint64_t, 2> freed;
-        alignas(cache_line) std::array<Positions, 2> positions;
-    };
-
-    static std::size_t index(Lane lane) { return static_cast<std::size_t>(lane); }
-    static std::size_t block_size(int n_pes);
-    // For each bit of the doorbell, the list of callers has a bit for each PE that shares it.
-    static std::size_t caller_words(int n_pes) { return (n_pes - 1) / doorbell_bits / 64 + 1; }
-    spml::Location callers(int bit, std::size_t word) const {
-        return doorbell_ + cache_line + (bit * caller_words(n_pes_) + word) * sizeof(std::uint64_t);
+    // Raises a counter, and then rings the doorbell.
+    std::array<spml::Signal, 2> notice(spml::Location raised, std::uint64_t position) const {
+        return {
+            {{raised, {spml::AtomicOp::set, sizeof position, position}}, ring_of_doorbell(my_pe_)}};
     }
     void for_each_caller(int bit, auto visit) {
-        for (std::size_t word = 0; word < caller_words(n_pes_); ++word) {
+        for (std::size_t word = 0; word < caller_words(); ++word) {
             for (std::uint64_t bits = load(callers(bit, word)); bits != 0; bits &= bits - 1)
                 visit(static_cast<int>(64 * word + std::countr_zero(bits)) * doorbell_bits + bit);
         }
     }
-    // Raises a counter, and then rings the doorbell.
-    std::array<spml::Signal, 2> notice(spml::Location raised, std::uint64_t position) const {
-        const unsigned bit = static_cast<unsigned>(my_pe_) % doorbell_bits;
-        return {{{raised, {spml::AtomicOp::set, sizeof position, position}},
-                 {doorbell_ + bit / 64 * sizeof position,
-                  {spml::AtomicOp::bit_or, sizeof position, std::uint64_t{1} << bit % 64}}}};
-    }
-    spml::Location block(int pe) const { return blocks_ + pe * block_size_; }
-    spml::Location written(int pe, Lane lane) const {
-        return block(pe) + offsetof(Header, written) + index(lane) * sizeof(std::uint64_t);
-    }
-    spml::Location freed(int pe, Lane lane) const {
-        return block(pe) + offsetof(Header, freed) + index(lane) * sizeof(std::uint64_t);
-    }
-    // A frame never wraps: it runs on into spare bytes after the ring.
-    spml::Location frame_at(int writer, Lane lane, std::uint64_t position) const {
-        return block(writer) + sizeof(Header) + index(lane) * (capacity_ + largest_frame) +
-               (position & (capacity_ - 1));
-    }
-    Positions& positions(int pe, Lane lane) {
-        return reinterpret_cast<Header*>(local(block(pe)))->positions[index(lane)];
+    Positions& progress(int pe, Lane lane) {
+        return *reinterpret_cast<Positions*>(local(positions(pe, lane)));
     }
     std::byte* local(spml::Location location) const { return segment_ + location.offset(); }
     std::uint64_t load(spml::Location word) const {
@@ -180,11 +133,7 @@ private:
 
     int my_pe_;
     int n_pes_;
-    std::size_t capacity_;
-    std::size_t block_size_;
     std::byte* segment_;
-    spml::Location doorbell_;
-    spml::Location blocks_;
     spml::Route route_;
     std::vector<Neighbour> neighbours_;
     alignas(cache_line) std::array<std::byte, largest_frame> staged_{};

@@ -1,0 +1,100 @@
+// Where a PE keeps its rings: a doorbell, a list of callers, and then a block for each PE. Memory
+// is sparse, so a block costs nothing until that PE and this one talk.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "base/cpu.hpp"
+#include "memheap/mapping.hpp"
+#include "spml/operation.hpp"
+
+namespace isomer::runtime {
+
+enum class Lane : std::uint8_t { requests, replies };
+
+class RingLayout {
+public:
+    using Location = spml::Location;
+
+    static constexpr std::size_t largest_frame = 1152;
+    // In a larger job, PEs share bits.
+    static constexpr int doorbell_bits = 8 * cache_line;
+
+    // Bytes since the start, towards one PE and from it. Only their owner uses them.
+    struct Positions {
+        std::uint64_t written;
+        std::uint64_t known_freed;
+        std::uint64_t read;
+        std::uint64_t reported_read;
+    };
+
+    explicit RingLayout(int n_pes, Location start = {})
+        : capacity_(std::clamp(std::bit_floor(budget / 2 / n_pes), smallest_ring, largest_ring)),
+          caller_words_((n_pes - 1) / doorbell_bits / 64 + 1),
+          doorbell_(start),
+          blocks_(callers(doorbell_bits, 0)),
+          size_(align_up(block(n_pes).bits() - start.bits(), memheap::page_size())) {}
+
+    std::size_t size() const { return size_; }  // All of which starts as zeros.
+    std::size_t capacity() const { return capacity_; }
+
+    Location doorbell() const { return doorbell_; }
+    // For each bit of the doorbell, these words have a bit for each PE that shares it.
+    std::size_t caller_words() const { return caller_words_; }
+    Location callers(int bit, std::size_t word) const {
+        return doorbell_ + cache_line + (bit * caller_words_ + word) * sizeof(std::uint64_t);
+    }
+    spml::Signal ring_of_doorbell(int pe) const { return setting(doorbell_, pe % doorbell_bits); }
+    spml::Signal introduction(int pe) const {
+        return setting(callers(pe % doorbell_bits, 0), pe / doorbell_bits);
+    }
+
+    Location block(int pe) const {
+        return blocks_ + pe * (sizeof(Header) + 2 * (capacity_ + largest_frame));
+    }
+    Location written(int pe, Lane lane) const {
+        return block(pe) + offsetof(Header, written) + index(lane) * sizeof(std::uint64_t);
+    }
+    Location freed(int pe, Lane lane) const {
+        return block(pe) + offsetof(Header, freed) + index(lane) * sizeof(std::uint64_t);
+    }
+    Location positions(int pe, Lane lane) const {
+        return block(pe) + offsetof(Header, positions) + index(lane) * sizeof(Positions);
+    }
+    // A frame never wraps: it runs on into spare bytes after the ring.
+    Location frame_at(int writer, Lane lane, std::uint64_t position) const {
+        return block(writer) + sizeof(Header) + index(lane) * (capacity_ + largest_frame) +
+               (position & (capacity_ - 1));
+    }
+
+private:
+    // Rings shrink as jobs grow, so that up to 2,048 PEs that all talk stay within the budget.
+    static constexpr std::size_t budget = 8 * MiB;
+    static constexpr std::size_t smallest_ring = 2 * KiB;
+    static constexpr std::size_t largest_ring = 256 * KiB;
+    // Space that has been read but not yet handed back never keeps a frame out of an empty ring.
+    static_assert(largest_frame <= smallest_ring - smallest_ring / 4 &&
+                  largest_frame % cache_line == 0);
+
+    struct Header {
+        alignas(cache_line) std::array<std::uint64_t, 2> written;
+        alignas(cache_line) std::array<std::uint64_t, 2> freed;
+        alignas(cache_line) std::array<Positions, 2> positions;
+    };
+
+    static std::size_t index(Lane lane) { return static_cast<std::size_t>(lane); }
+    static spml::Signal setting(Location words, unsigned bit) {
+        return {words + bit / 64 * sizeof(std::uint64_t),
+                {spml::AtomicOp::bit_or, sizeof(std::uint64_t), std::uint64_t{1} << bit % 64}};
+    }
+
+    std::size_t capacity_;
+    std::size_t caller_words_;
+    Location doorbell_;
+    Location blocks_;
+    std::size_t size_;
+};
+
+}  // namespace isomer::runtime
