@@ -40,13 +40,15 @@ def collectives() -> Iterator[Routine]:
 
 def atomics() -> Iterator[Routine]:
     add = [symmetric("TYPE", "dest", "inout"), VALUE, PE]
-    for result, name, function, fetch in [
-            ("void", "add", "post_atomic", []), ("TYPE", "fetch_add", "fetch_atomic", []),
-            ("void", "fetch_add_nbi", "fetch_atomic_nbi", [local("TYPE", "fetch", "out")])]:
-        arguments = f"CALL, CTX, {'fetch, ' * len(fetch)}dest, pe, value"
-        yield from row(result, f"shmemx_atomic_{name}", [*fetch, *add],
-                       f"{function}<AtomicOp::real_add, TYPE>({arguments})",
-                       types=["float", "double"], context=True)
+    real = ["float", "double"]
+    operation = "<AtomicOp::real_add, TYPE>(CALL, CTX"
+    yield from row("void", "shmemx_atomic_add", add, f"post_atomic{operation}, dest, pe, value)",
+                   types=real, context=True)
+    yield from row("TYPE", "shmemx_atomic_fetch_add", add,
+                   f"fetch_atomic{operation}, dest, pe, value)", types=real, context=True)
+    yield from row("void", "shmemx_atomic_fetch_add_nbi", [local("TYPE", "fetch", "out"), *add],
+                   f"fetch_atomic_nbi{operation}, fetch, dest, pe, value)", types=real,
+                   context=True)
 
 
 def messages() -> Iterator[Routine]:

@@ -101,15 +101,14 @@ spml::Route& Lock::behind_writes(int pe) {
 int Lock::home() const {
     const std::uint64_t fraction = word_.bits() / sizeof(long) * 0x9e37'79b9'7f4a'7c15 >> 32;
     auto pe = static_cast<int>(fraction * self_.n_pes >> 32);
-    const memheap::Segment& segment = self_.segments.of(word_);
-    // Or else each program of a job would have a static lock to itself, and not know.
-    if (segment.kind == memheap::MemoryKind::variables) segment.require_member(0);
-    while (!segment.has_member(pe)) pe = (pe + 1) % self_.n_pes;
+    while (!self_.segments.of(word_).has_member(pe)) pe = (pe + 1) % self_.n_pes;
     return pe;
 }
 
 std::uint64_t* Lock::tickets() const {
     const memheap::Segment& segment = self_.segments.of(word_);
+    // Or else each program of a job would have a static lock to itself, and not know.
+    if (segment.kind == memheap::MemoryKind::variables) segment.require_member(0);
     if (!self_.paths.has_direct_atomics(segment)) return nullptr;
     return reinterpret_cast<std::uint64_t*>(route_.address_of({segment.first_member(), word_}));
 }

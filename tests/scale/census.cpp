@@ -157,8 +157,11 @@ void run(std::span<char*> arguments) {
     const int hosts = std::atoi(arguments[0]);
     const int pes_on_each = std::atoi(arguments[1]);
     const int host = arguments.size() > 2 ? std::atoi(arguments[2]) : 0;
-    if (hosts < 2 || pes_on_each < 1 || host < 0 || host >= hosts)
-        fail("it takes 2 hosts or more, with a PE or more on each, and a host among them");
+    if (hosts < 2 || pes_on_each < 1) fail("it takes 2 hosts or more, with a PE or more on each");
+    // The rest are given their sums whole, which phantoms cannot make.
+    const auto doubling_hosts = static_cast<int>(std::bit_floor<unsigned>(hosts));
+    if (host < 0 || host >= doubling_hosts)
+        fail("the host must be from 0 to {}", doubling_hosts - 1);
     PhantomLauncher launcher(hosts, pes_on_each, host);
     Census(launcher, false, [](auto&, auto&, auto) {
         return std::make_unique<MeteredLink>(std::make_unique<PhantomLink>());

@@ -11,6 +11,7 @@ from pathlib import Path
 CENSUS, OSHRUN, PLUGINS, *REAL_SIZE = sys.argv[1:]
 TESTBED = Path(__file__).parent.parent / "hosts/testbed"
 PARTNERS = 48
+STREAMS = "am_quiet", "am_flood"
 
 
 def table(*command):
@@ -23,7 +24,7 @@ def table(*command):
 class Census(unittest.TestCase):
     def test_a_leader_among_100000(self):
         hosts, doublings = 1000, 10
-        for host in 0, hosts - 1:
+        for host in 0, hosts // 2:
             with self.subTest(host=host):
                 steps = table(CENSUS, hosts, 100, host)
                 self.assertLess(steps["am_flood"]["memory_kib"], 10 * 1024)
@@ -39,14 +40,14 @@ class Census(unittest.TestCase):
                 for step in "barrier", "sum_8", "scan_8", "scan_2000", "collect_8", "fcollect_8":
                     self.assertIn(steps[step]["messages"], range(1, 6 * doublings), step)
 
-    # Records share packets by chance, so their bytes are compared. A flood's vary too.
+    # Records share packets by chance, and active messages share records too.
     def test_a_real_job_counts_the_same(self):
         hosts, each = map(int, REAL_SIZE or (3, 5))
         places = ",".join(f"host{host + 1}:{each}" for host in range(hosts))
         real = table(TESTBED, hosts, OSHRUN, "--host", places, CENSUS, PLUGINS)
         simulated = table(CENSUS, hosts, each)
-        for step in real.keys() - {"am_flood"}:
-            for column in "bytes", "peers", "rounds", "exchanges":
+        for step in real:
+            for column in "peers", "rounds", "exchanges", *["bytes"] * (step not in STREAMS):
                 self.assertEqual(simulated[step][column], real[step][column], f"{step} {column}")
         self.assertGreater(real["alltoall_8"]["bytes"], 0)
 
