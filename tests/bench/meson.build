@@ -5,4 +5,5 @@ foreach name : ['empty', 'features', 'footprint', 'messages', 'overlap', 'progre
 endforeach
 wire = executable('wire', 'wire.c', dependencies: isomer_dep)
 shared_module('delayed_link', 'delayed_link.cpp', include_directories: internal_includes,
+  implicit_include_directories: false,  # The script named compare would pass for <compare>.
   dependencies: dependency('dl'))
