@@ -107,7 +107,8 @@ def synopsis(routines: list[Routine]) -> Iterator[str]:
         scope = "" if len(which) == len(types) else f"For {', '.join(which)}, "
         yield prose(f"{scope}`TYPENAME` is one of {', '.join(listed)}.")
     if types:
-        yield prose("`TYPE` is its C type: ulong is unsigned long, and size is size_t.")
+        abbreviated = any("ulong" in names for names in types.values())
+        yield prose(f"`TYPE` is its C type{': ulong is unsigned long, and so on' * abbreviated}.")
     if sizes := {int(size) for each in routines if not each.typename and each.name != each.family
                  for size in re.findall(r"\d+", each.name)}:
         yield prose(f"`SIZE` is an element's bits: {', '.join(map(str, sorted(sizes)))}.")

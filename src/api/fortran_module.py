@@ -166,9 +166,9 @@ def specific_of(routine: Routine, untyped: str = "") -> Specific:
 
     own = routine.name
     if routine.typename:
-        own = routine.family.replace("shmem_", "shmem_ctx_", CONTEXT in routine.parameters)
+        own = routine.family.replace("_", "_ctx_", CONTEXT in routine.parameters)
     generics = [own]
-    if own != routine.family and own.startswith("shmem_ctx_"):
+    if own != routine.family and "_ctx_" in own:
         generics.append(own.replace("ctx_", "", 1))
     if own == "shmem_team_sync":
         generics.append("shmem_sync")
@@ -189,6 +189,9 @@ def members(routines: Sequence[Routine]) -> Iterator[tuple[Routine, str]]:
             in_bits = each.name != each.family and each.name.replace("ctx_", "") != each.family
             if not each.typename and ("mem" in each.name[5:] if in_bits else not by_type):
                 yield each, ""
+            if each.name.endswith("_lock"):  # Also on a default integer, as in OpenSHMEM 1.4.
+                yield replace(each.substituted(long="int", _lock="_small_lock"), typename="int",
+                              name=each.name.replace("shmem_", "shmem_int_")), ""
         if "int32" in by_type and (any_type := without_type(by_type["int32"])):
             yield any_type, "int32_t"
             continue

@@ -29,6 +29,7 @@ program mistakes
   case ('old_pe'); call shmem_integer_put(grid, grid, 1, 2)
   case ('old_length'); call shpalloc(address, 0, code, 1)
   case ('old_mismatch'); call shpalloc(address, 1 + shmem_my_pe(), code, 1)
+  case ('lock'); call shmem_set_lock(grid(1, 1))  ! The holder goes on to finalize.
   end select
   call shmem_finalize
 end program

@@ -374,13 +374,18 @@ contains
 
   subroutine locks
     integer(c_long), save :: lock = 0
-    integer, save :: total = 0
+    integer, save :: small_lock = 0, total = 0
 
     call shmem_set_lock(lock)
     call shmem_p(total, shmem_g(total, 0) + 1, 0)
     call shmem_clear_lock(lock)
     call shmem_barrier_all
     call expect(shmem_g(total, 0) == n, 'lock')
+    if (me == 1) call shmem_set_lock(small_lock)
+    call shmem_barrier_all
+    if (me /= 1) call expect(shmem_test_lock(small_lock) == 1, 'a default integer lock')
+    call shmem_barrier_all
+    if (me == 1) call shmem_clear_lock(small_lock)
     if (me /= 0) return
     call expect(shmem_test_lock(lock) == 0, 'test_lock')
     call shmem_clear_lock(lock)

@@ -29,6 +29,7 @@ MISTAKES = {
     "rank": "shmemx_allocate: the array has rank 1, but upper has 2 bounds",
     "status": "shmem_team_get_config: failed, .* pass stat=",
     "overrun": "shmem_put: .*reals",
+    "lock": "(?s)deadlock.*shmem_set_lock.*waits for the lock",
     "old_pe": "shmem_integer_put: pe 2 is out of range",
     "old_length": "shpalloc: length 0 is not valid",
     "old_mismatch": r"PE 1: shpalloc\(size = 8\)",

@@ -82,7 +82,7 @@ class Manual(unittest.TestCase):
 
     def test_links(self):
         broken = []
-        for page in ROOT / "README.md", *ROOT.glob("docs/*.md"):
+        for page in ROOT / "README.md", ROOT / "examples/README.md", *ROOT.glob("docs/*.md"):
             for link in re.findall(r"\]\((?!https?:)(\S+?)\)", BLOCK.sub("", page.read_text())):
                 name, _, anchor = link.partition("#")
                 target = page.parent / name if name else page
