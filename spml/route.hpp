@@ -87,7 +87,7 @@ public:
         shm::fence();
         if (!channel_) return;
         // The program's stores through shmem_ptr would overtake the transport.
-        if (paths_.rma == Reach::own && paths_.segments->has_lent_a_peer()) complete();
+        if (paths_.rma == Reach::own && paths_.segments->has_lent_a_peer()) channel_->quiet({});
         channel_->fence();
     }
 
@@ -98,9 +98,13 @@ public:
 
     // A quiet for callers that go on to a release store, which does the rest.
     void complete(Scope scope = {}) {
-        if (gpu::is_in_use()) gpu::for_each_device([](auto& gpu) { gpu.queue.catch_up(); });
+        if (carries_kernels_ && gpu::is_in_use())
+            gpu::for_each_device([](auto& gpu) { gpu.queue.catch_up(); });
         if (channel_) channel_->quiet(scope);
     }
+
+    // For the route on which the host performs what kernels ask: a quiet then covers that too.
+    void carry_kernels() { carries_kernels_ = true; }
 
     void batch(int change) {
         if (channel_) channel_->batch(change);
@@ -114,11 +118,12 @@ private:
     // A PE can be reached both ways: its variables may be unshared, or a device may do atomics.
     // A later store must not overtake the transport, so such operations complete at once.
     void keep_order(int pe) {
-        if (paths_.is_neighbour(pe)) complete({Scope::one_pe, pe});
+        if (paths_.is_neighbour(pe)) channel_->quiet({Scope::one_pe, pe});
     }
 
     Paths paths_;
     std::unique_ptr<Channel> channel_;
+    bool carries_kernels_ = false;
 };
 
 }  // namespace isomer::spml

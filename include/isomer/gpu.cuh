@@ -44,7 +44,7 @@ public:
     }
     template <class T>
     __device__ T g(const T* source, int pe) const {
-        if (const T* mapped = ptr(source, pe)) return gpu_memory::load(mapped);
+        if (const T* mapped = ptr(source, pe)) return acquired(gpu_memory::load(mapped));
         T value;
         ask_with_payload(ISOMER_GPU_GET, const_cast<T*>(source), &value, sizeof value, pe);
         return value;
@@ -132,6 +132,13 @@ private:
         return pe >= 0 && pe < view_.n_pes ? view_.bases[pe] : nullptr;
     }
 
+    // A read is complete when it returns, so nothing later may overtake it.
+    template <class T>
+    __device__ static T acquired(T value) {
+        __threadfence_system();
+        return value;
+    }
+
     __device__ static gpu_memory::Worker worker_of(By by) {
         if (by == thread) return {0, 1};
         return {threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z),
@@ -157,10 +164,10 @@ private:
         const gpu_memory::Worker worker = worker_of(by);
         const size_t payload = ISOMER_GPU_PAYLOAD;
         const bool puts = operation == ISOMER_GPU_PUT;
-        if (!puts && worker.index == 0) __threadfence_system();  // Or a cache could answer.
         if (by == block) __syncthreads();
         if (void* mapped = ptr(symmetric, pe)) {
             gpu_memory::copy(puts ? mapped : local, puts ? local : mapped, size, worker);
+            if (!puts) __threadfence_system();
         } else if (size <= payload ||
                    !__isGlobal(local)) {  // The host can copy only global memory.
             for (size_t at = worker.index * payload; at < size; at += worker.count * payload) {
@@ -183,8 +190,11 @@ private:
         using gpu_memory::bits_as;
         const auto operand = bits_as<unsigned long long>(value);
         const auto comparand = bits_as<unsigned long long>(cond);
-        if (T* mapped = ptr(dest, pe))
-            return bits_as<T>(gpu_memory::apply(mapped, sizeof(T), operation, operand, comparand));
+        if (T* mapped = ptr(dest, pe)) {
+            const T old =
+                bits_as<T>(gpu_memory::apply(mapped, sizeof(T), operation, operand, comparand));
+            return awaited ? acquired(old) : old;
+        }
         isomer_gpu_request request = request_for(operation, dest, sizeof(T), pe, awaited);
         request.payload[0] = operand;
         request.payload[1] = comparand;

@@ -117,6 +117,12 @@ __device__ void copy_words(char*& dest, const char*& source, size_t& size, Worke
 __device__ inline void copy(void* dest, const void* source, size_t size, Worker worker) {
     char* to = static_cast<char*>(dest);
     const char* from = static_cast<const char*>(source);
+    // Ends that are misaligned alike are aligned after a few bytes.
+    size_t head = (0 - reinterpret_cast<size_t>(to)) % sizeof(uint4);
+    if (size >= 2 * sizeof(uint4) && (reinterpret_cast<size_t>(from) + head) % sizeof(uint4) == 0) {
+        size -= head;
+        copy_words<char>(to, from, head, worker);
+    }
     copy_words<uint4>(to, from, size, worker);
     copy_words<unsigned long long>(to, from, size, worker);
     copy_words<unsigned>(to, from, size, worker);

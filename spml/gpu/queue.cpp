@@ -24,9 +24,9 @@ bool Queue::serve_one(FunctionRef<void(isomer_gpu_request&)> perform) {
     if (!is_posted(ticket)) return false;
     isomer_gpu_request& request = slots_[ticket % ISOMER_GPU_SLOTS].request;
     perform(request);
+    ++served_;  // First, so that no ticket is ever posted a whole lap beyond it.
     __atomic_store_n(&turn_of(ticket), ticket + (request.awaited != 0 ? 2 : ISOMER_GPU_SLOTS),
                      __ATOMIC_RELEASE);
-    ++served_;
     return true;
 }
 

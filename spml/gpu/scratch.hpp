@@ -8,7 +8,7 @@
 
 namespace isomer::spml::gpu {
 
-// GPU memory for a reduction's operands. It is made on first use, and lent to a thread at a time.
+// GPU memory for a reduction's operands. It is made at once, as allocating may wait for kernels.
 class Scratch {
 public:
     static constexpr std::size_t half_size = 8 * MiB;
@@ -17,17 +17,15 @@ public:
         std::array<std::byte*, 2> halves;
     };
 
-    explicit Scratch(Device& device) : device_(device) {}
+    explicit Scratch(Device& device) : memory_(device.allocate(2 * half_size)) {}
 
     Loan borrow() {
         std::unique_lock lock(mutex_);
-        if (!memory_) memory_ = device_.allocate(2 * half_size);
         auto* start = static_cast<std::byte*>(memory_.get());
         return {std::move(lock), {start, start + half_size}};
     }
 
 private:
-    Device& device_;
     std::mutex mutex_;
     Held memory_;
 };

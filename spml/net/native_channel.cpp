@@ -124,6 +124,10 @@ void NativeChannel::put_signal(Target dest, const void* source, std::size_t size
     if (!native_signals && (size <= largest_packed_put_signal || !has_key(dest.location))) {
         return packed_.put_signal(dest, source, size, signals, completion);
     }
+    if (size > 0 && !has_key(dest.location)) {
+        packed_.put(dest, source, std::exchange(size, 0), completion);
+        fence();
+    }
     issue(dest.pe, completion, [&](NativeQueue& queue) {
         queue.put(dest.location, source, size);
         for (const Signal& signal : signals) queue.signal(signal, native_signals);

@@ -47,7 +47,8 @@ void transfer_on_stream(Job& job, int operation, const void* symmetric, const vo
 
     const Access access = access_through(job, job.spaces.holding(location));
     auto* const buffer = const_cast<void*>(local);
-    if (access.view.reserve > 0 && segment.bases()[pe] != nullptr) {
+    // The driver's copy of pageable memory may make this thread wait for the stream.
+    if (access.view.reserve > 0 && segment.bases()[pe] != nullptr && gpu::holds(local)) {
         std::byte* mapped = segment.bases()[pe] + location.offset();
         return access.gpu.device->copy(puts ? mapped : buffer, puts ? buffer : mapped, size,
                                        stream);

@@ -28,7 +28,8 @@ std::string describe_any(const Conditions& conditions) {
 }
 
 void saw(Observer& observer, const Conditions& conditions, std::size_t index) {
-    if (conditions.status != nullptr && conditions.status[index] != 0) return;
+    if (conditions.status != nullptr && spml::any_memory::load(conditions.status + index) != 0)
+        return;
     observer.saw(static_cast<const char*>(conditions.variables) + index * conditions.width,
                  conditions.width);
 }

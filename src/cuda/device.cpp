@@ -147,7 +147,15 @@ public:
             cuMemImportFromShareableHandle(&memory, reinterpret_cast<void*>(std::intptr_t{created}),
                                            CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR),
             "import GPU memory");
-        return map_and_keep(start, size, memory);
+        Held mapped = map_and_keep(start, size, memory);
+        CUmemAllocationProp theirs = properties_;
+        cuMemGetAllocationPropertiesFromHandle(&theirs, memory);
+        int atomic = 1;  // The driver cannot tell of a device that is hidden from this process.
+        cuDeviceGetP2PAttribute(&atomic, CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED, device_,
+                                theirs.location.id);
+        if (atomic == 0 && theirs.location.id != ordinal_)
+            fail("atomics between the two would not be atomic, as no NVLink joins them");
+        return mapped;
     }
 
 private:

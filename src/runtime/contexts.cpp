@@ -14,6 +14,7 @@ constexpr std::size_t quarantine = 256;
 
 Contexts::Contexts(const core::Self& self, const Team& world) : self_(self) {
     default_.open(self, world.handle, world.group.members(), 0);
+    default_.route().carry_kernels();
 }
 
 bool Contexts::is_handle(shmem_ctx_t handle) {

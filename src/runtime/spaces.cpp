@@ -1,5 +1,8 @@
 #include "runtime/spaces.hpp"
 
+#include <algorithm>
+#include <random>
+
 #include "base/error.hpp"
 #include "base/standard_io.hpp"
 
@@ -31,12 +34,23 @@ shmemx_space_t Spaces::create(Team& parent, int kind) {
     return entry.handle = reinterpret_cast<shmemx_space_t>(++serials_ * capacity + *number);
 }
 
-// Other threads may be doing the same for other teams.
+// Other threads may be doing the same for other teams, and in step. So after a clash the choice is
+// random.
 std::optional<unsigned> Spaces::agree_on_number(coll::Group& group) {
-    for (std::size_t number = 0;; ++number) {
-        while (number < capacity && entries_[number].taken) ++number;
-        number = group.highest(number);
-        if (number == capacity) return {};
+    for (std::uint64_t choice = 0;; choice = group.highest(std::random_device()())) {
+        std::array<std::uint8_t, capacity> taken{};
+        std::ranges::transform(entries_, taken.begin(),
+                               [](Entry& each) { return each.taken.load(); });
+        group.combine(taken.data(), taken.data(), taken.size(),
+                      coll::reduction<std::uint8_t>(coll::Operator::bit_or).fold());
+        std::vector<unsigned> free;
+        for (unsigned number = 0; number < capacity; ++number) {
+            if (taken[number] == 0) free.push_back(number);
+        }
+        if (free.empty()) return {};
+
+        // Low ones keep the table short.
+        const unsigned number = free[choice % std::min<std::size_t>(free.size(), 16)];
         const bool got = !entries_[number].taken.exchange(true);
         if (group.highest(got ? 0 : 1) == 0) return number;
         if (got) entries_[number].taken = false;

@@ -1,4 +1,5 @@
-// Times PE 0's operations on PE 1's GPU memory, beside a copy within PE 0's. Run it on two PEs.
+// Times PE 0's operations on PE 1's GPU memory, beside the driver's own copy to it. Run it on two
+// PEs.
 #include <algorithm>
 
 #include "../spaces/gpu/support.cuh"
@@ -23,15 +24,14 @@ __global__ void add_to_word(Gpu gpu, long* word) {
     for (int i = 0; i < in_a_kernel; ++i) found = gpu.atomic_fetch_add(word, found >= 0, 1);
 }
 
-// The median, in microseconds, of work that may go on after it returns.
+// The median, in microseconds, up to the end of a quiet, or else of the stream's work.
 template <class Work>
-double time_of(Work work) {
+double time_of(Work work, void (*finish)() = finish_stream) {
     std::vector<double> times(21);
     for (double& time : times) {
         const double start = shmemx_wtime();
         work();
-        finish_stream();
-        shmem_quiet();
+        finish();
         time = (shmemx_wtime() - start) * 1e6;
     }
     std::sort(times.begin(), times.end());
@@ -40,13 +40,15 @@ double time_of(Work work) {
 
 void measure(char* dest, char* source, size_t size) {
     const Gpu gpu(space);
+    void* mapped = shmem_ptr(dest, 1);
+    EXPECT(mapped);
     const double copy =
-        time_of([&] { cudaMemcpyAsync(dest, source, size, cudaMemcpyDefault, stream); });
+        time_of([&] { cudaMemcpyAsync(mapped, source, size, cudaMemcpyDefault, stream); });
     const auto show_rate = [&](const char* name, double time) {
         printf("%-20s %10.1f us, %3.0f%% of the copy's rate\n", name, time, 100 * copy / time);
     };
     show_rate("copy", copy);
-    show_rate("put", time_of([&] { shmem_putmem(dest, source, size, 1); }));
+    show_rate("put", time_of([&] { shmem_putmem(dest, source, size, 1); }, shmem_quiet));
     show_rate("put on a stream",
               time_of([&] { shmemx_putmem_on_stream(dest, source, size, 1, stream); }));
     const unsigned blocks = size / (size_t{64} << 10);
@@ -58,9 +60,9 @@ void measure(char* dest, char* source, size_t size) {
         printf("%-20s %10.2f us\n", name, time);
     };
     long* word = (long*)dest;
-    show("p", time_of([&] { shmem_long_p(word, 1, 1); }));
-    show("g", time_of([&] { shmem_long_g(word, 1); }));
-    show("fetch_add", time_of([&] { shmem_long_atomic_fetch_add(word, 1, 1); }));
+    show("p", time_of([&] { shmem_long_p(word, 1, 1); }, shmem_quiet));
+    show("g", time_of([&] { shmem_long_g(word, 1); }, shmem_quiet));
+    show("fetch_add", time_of([&] { shmem_long_atomic_fetch_add(word, 1, 1); }, shmem_quiet));
     show("g in a kernel", time_of([&] { launch(get_words, 1, 1, gpu, word); }) / in_a_kernel);
     show("fetch_add, likewise",
          time_of([&] { launch(add_to_word, 1, 1, gpu, word); }) / in_a_kernel);

@@ -111,7 +111,7 @@ static shmem_team_t threads_teams[2];
 
 static void* make_spaces(void* own) {
     shmem_team_t* team = own;
-    for (long mark = team - threads_teams; mark < 6; mark += 2) {
+    for (long mark = team - threads_teams; mark < 20; mark += 2) {
         shmemx_space_t space = space_of(*team);
         long* word = shmemx_space_malloc(space, sizeof *word);
         shmem_long_p(word, mark, (me + 1) % pes);

@@ -30,7 +30,10 @@ if cuda_plugin.length() > 0 and get_option('b_sanitize') == 'none'
     suite: 'spaces', timeout: 400, priority: starts_first)
   test('gpu-hosts', on_two_hosts[0], args: [on_two_hosts[1], on_the_stand_in[0]],
     depends: plugins, suite: 'spaces', timeout: 200)
-  foreach way, settings : {'native': by_network + {'SHMEM_RMA': 'native'}, 'shaken': {'SHMEM_SHAKE': 'on'}}
+  foreach way, settings : {
+    'device_atomics': by_network + {'SHMEM_ATOMICS': 'device'},
+    'shaken': {'SHMEM_SHAKE': 'on'},
+  }
     test('gpu-' + way, oshrun, args: ['-n', '2', on_the_stand_in[0]], env: settings,
       depends: plugins, suite: 'spaces', timeout: 200)
   endforeach

@@ -87,11 +87,11 @@ class OnTheStandIn(Job):
                       says="CUDA could not start: there is no device", **driver)
 
     def test_gpus_that_cannot_reach_each_other(self):
-        fault = {"STAND_IN_FAULT": "no-peer-access"}
-        self.succeeds(STAND_IN[0], "try_to_create", output="refused\n" * 2,
-                      says="cannot reach PE .* SHMEM_SHORTCUT=off", **fault)
+        for fault in "no-peer-access", "no-peer-atomics":
+            self.succeeds(STAND_IN[0], "try_to_create", output="refused\n" * 2,
+                          says="cannot reach PE .* SHMEM_SHORTCUT=off", STAND_IN_FAULT=fault)
         self.succeeds(STAND_IN[0], "try_to_create", output="created\n" * 2, SHMEM_SHORTCUT="off",
-                      **fault)
+                      STAND_IN_FAULT="no-peer-access")
 
     def test_running_out_of_memory(self):
         self.succeeds(STAND_IN[0], "last_pe_runs_out", says="PE 1: CUDA could not allocate")

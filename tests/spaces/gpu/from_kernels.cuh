@@ -66,14 +66,15 @@ __global__ void exchange(Gpu gpu, char* remote, char* source, char* fetched, siz
 
 inline void kernel_transfers() {
     for (const Gpu::By by : {Gpu::thread, Gpu::block}) {
-        for (const size_t size : {5, 199, 5003}) {
-            const size_t offset = size == 199 ? 1 : 0;
+        for (const size_t size : {5, 199, 5003, 1009}) {
+            const size_t offset = size % 10 == 9 ? 1 : 0;
             const Array<char> remote(in_gpu_space, size + offset);
             const Array<uint64_t> signal(in_gpu_space, 1);
-            const Array<char> source(from_cuda_malloc, size), fetched(from_cuda_malloc, size);
-            source.upload(counting<char>(me, size));
+            const Array<char> source(from_cuda_malloc, size + offset);
+            const Array<char> fetched(from_cuda_malloc, size);
+            copy_any(source + offset, counting<char>(me, size).data(), size);
             launch(exchange, 1, by == Gpu::block ? dim3(8, 3) : dim3(1), Gpu(space),
-                   remote + offset, source.get(), fetched.get(), size, signal.get(), by,
+                   remote + offset, source + offset, fetched.get(), size, signal.get(), by,
                    size == 199);
             finish_stream();
             std::vector<char> arrived = remote.download();
@@ -96,6 +97,20 @@ inline void pointers_for_kernels() {
     shmem_barrier_all();
     const bool reached = shmem_ptr(values, previous) != nullptr;
     EXPECT(values.download() == std::vector<int>(3, reached ? previous + 1 : 0));
+}
+
+// The signal that lets the get go ahead is sent only after it has been queued.
+inline void streams_never_hold_the_host() {
+    const Array<int> values(in_gpu_space, 100), fetched(from_malloc, 100);
+    const Array<uint64_t> signal(in_gpu_space, 1), flag(in_heap, 1);
+    shmemx_signal_wait_until_on_stream(signal, SHMEM_CMP_EQ, 1, stream);
+    shmemx_int_get_on_stream(fetched, values, 100, me, stream);
+    shmem_int_put_signal(values, counting(me, 100).data(), 100, flag, 1, SHMEM_SIGNAL_SET, next);
+    shmem_signal_wait_until(flag, SHMEM_CMP_EQ, 1);
+    shmem_signal_set(signal, 1, me);
+    shmem_quiet();
+    finish_stream();
+    EXPECT(fetched.download() == counting(previous, 100));
 }
 
 // Data goes round the ring, and grows at each PE, while the host never waits.

@@ -13,8 +13,9 @@ bool create_space() {
 void everything() {
     small_transfers_with_the_heap();
     EXPECT(create_space());
-    for (const auto test : {transfers, atomics, waits, locks, growth, collectives, reductions,
-                            kernel_words, kernel_transfers, pointers_for_kernels, streams}) {
+    for (const auto test :
+         {transfers, atomics, waits, locks, growth, collectives, reductions, kernel_words,
+          kernel_transfers, pointers_for_kernels, streams, streams_never_hold_the_host}) {
         test();
     }
 }

@@ -57,6 +57,13 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute /*which*/, CUdevice
     return cuDeviceGet(&device, device);
 }
 
+CUresult cuDeviceGetP2PAttribute(int* value, CUdevice_P2PAttribute /*which*/, CUdevice from,
+                                 CUdevice to) {
+    if (from == to) return CUDA_ERROR_INVALID_DEVICE;
+    *value = has_fault("no-peer-atomics") ? 0 : 1;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
     cuDeviceGet(&device, device);
     *context = &contexts.at(device);

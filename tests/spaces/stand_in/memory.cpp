@@ -193,7 +193,7 @@ CUresult cuMemExportToShareableHandle(void* descriptor, CUmemGenericAllocationHa
     return CUDA_SUCCESS;
 }
 
-// It is taken to be on a device that this process cannot see.
+// It is taken to be on a further device, which this process cannot open.
 CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle* handle, void* descriptor,
                                         CUmemAllocationHandleType type) {
     const int file =
@@ -203,6 +203,12 @@ CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle* handle, vo
             "what is imported is a descriptor, cast to a pointer");
     return make_handle(handle, new Allocation{file, static_cast<std::size_t>(status.st_size),
                                               device_count, false, true});
+}
+
+CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp* properties,
+                                                CUmemGenericAllocationHandle handle) {
+    properties->location.id = handle_of(handle)->device;
+    return CUDA_SUCCESS;
 }
 
 CUresult cuMemMap(CUdeviceptr start, std::size_t size, std::size_t offset,

@@ -138,6 +138,8 @@ CUresult cuMemcpyAsync(CUdeviceptr dest, CUdeviceptr source, std::size_t size, C
         }
         std::memcpy(to, from, size);
     });
+    if (!is_global(reinterpret_cast<void*>(dest)) || !is_global(reinterpret_cast<void*>(source)))
+        stream_of(stream).finish();  // As it may for pageable memory.
     return CUDA_SUCCESS;
 }
 
