@@ -1,6 +1,8 @@
 #include "base/threads.hpp"
 
+#include <linux/futex.h>
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -37,6 +39,27 @@ bool takes_signals(int id) {
     return !blocked.empty() && (std::stoull(blocked, nullptr, 16) >> (SIGPWR - 1) & 1) == 0;
 }
 
+// In a futex with no time limit, which is what mutexes, condition variables and joins wait in.
+bool sleeps_until_woken(int id) {
+    std::ifstream call("/proc/self/task/" + std::to_string(id) + "/syscall");
+    long number = -1;
+    std::uint64_t word = 0, operation = 0, value = 0, time_limit = 0;
+    call >> number >> std::hex >> word >> operation >> value >> time_limit;
+    const int command = static_cast<int>(operation) & FUTEX_CMD_MASK;
+    return call && number == SYS_futex && time_limit == 0 &&
+           (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET);
+}
+
+std::size_t count_programs_threads(bool (*leave_out)(int id)) {
+    std::vector<int> ids = thread_ids();
+    if (ids.empty()) return SIZE_MAX;
+    {
+        const std::lock_guard lock(library_threads_mutex);
+        std::erase_if(ids, [](int id) { return library_threads().contains(id); });
+    }
+    return ids.size() - std::ranges::count_if(ids, leave_out);
+}
+
 void exit_after_the_programs_threads() {
     // The main thread stays listed, as a zombie.
     while (program_thread_count() != 1 || status_in("/proc/self", "State:") != "Z") usleep(10'000);
@@ -56,10 +79,11 @@ std::vector<int> thread_ids() {
 }
 
 std::size_t program_thread_count() {
-    const std::vector<int> ids = thread_ids();
-    if (ids.empty()) return SIZE_MAX;
-    const std::lock_guard lock(library_threads_mutex);
-    return std::ranges::count_if(ids, [](int id) { return !library_threads().contains(id); });
+    return count_programs_threads([](int /*id*/) { return false; });
+}
+
+std::size_t wakeful_thread_count() {
+    return count_programs_threads([](int id) { return id != gettid() && sleeps_until_woken(id); });
 }
 
 // A key's destructor runs on pthread_exit, and not on exit.

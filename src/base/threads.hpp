@@ -13,6 +13,9 @@ std::vector<int> thread_ids();
 // The threads that are not the library's. Very many if /proc cannot be read.
 std::size_t program_thread_count();
 
+// The same, less those that sleep until another thread wakes them, as an idle OpenMP pool does.
+std::size_t wakeful_thread_count();
+
 // After pthread_exit on the main thread, a process exits with its last thread, which would be one
 // of the library's. Called on the main thread, this has it exit with the last of the program's.
 void end_with_the_programs_threads();
