@@ -26,7 +26,7 @@ void Board::begin_wait() {
 }
 
 void Board::post(const Awaited& awaited) {
-    const std::size_t threads = program_thread_count();
+    const std::size_t threads = wakeful_thread_count();
     const bool settled = at_rest_() && (transport_ == nullptr || transport_->settled());
     const std::lock_guard lock(mutex_);
     ++status_.looks;
