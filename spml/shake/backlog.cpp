@@ -113,7 +113,7 @@ void Backlog::issue(const Operation& operation) {
         lowest_unfenced_epoch_ = operation.epoch;
     }
     const auto& [kind, target, completion, shape, source, result, signal, atomic, copy, epoch,
-                 passed_over] = operation;
+                 passed_over, role] = operation;
     switch (kind) {
         case Operation::Kind::put:
             if (shape.count > 1) return route_.put_strided(target, source, shape);

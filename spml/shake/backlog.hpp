@@ -27,6 +27,8 @@ struct Operation {
     std::unique_ptr<std::byte[]> copy = {};  // Owns `source`, if the caller has its buffer back.
     std::uint64_t epoch = 0;                 // The number of fences before it.
     bool passed_over = false;
+    // What a peer may be waiting for without saying so: a flag, seldom data, and never a get.
+    enum class Role : std::uint8_t { flag, data, get } role = Role::flag;
 
     std::size_t size() const { return shape.block * shape.count; }
     // Fences do not order non-blocking gets.

@@ -10,6 +10,7 @@ namespace {
 
 using namespace std::chrono_literals;
 using Kind = Operation::Kind;
+using Role = Operation::Role;
 
 // Long enough for a peer to be scheduled, or to wake from a nap.
 constexpr Clock::duration long_delay = 1ms;
@@ -21,6 +22,7 @@ constexpr Clock::duration short_delay = 4us;
 ShakenChannel::ShakenChannel(Shaker& shaker, ChannelUse use, std::uint64_t seed)
     : shaker_(shaker),
       urgent_(use == ChannelUse::urgent),
+      is_a_contexts_(use == ChannelUse::shared || use == ChannelUse::exclusive),
       backlog_(shaker.real(), use),
       random_(seed) {}
 
@@ -83,21 +85,34 @@ void ShakenChannel::quiet(Scope scope) {
 void ShakenChannel::advance(bool waiting) {
     const std::unique_lock lock(mutex_, std::try_to_lock);
     if (!lock || !busy_) return;
-    const Clock::time_point now = Clock::now();
-    if (waiting && !awaited_wave_due_) {
-        // The collectives leave all patience to the program.
-        awaited_wave_due_ = now + (urgent_ ? random_delay(short_delay) : affordable_delay());
+    if (holds(Role::flag) && runs_out(wave_, shaker_.for_flags, waiting)) send_wave(false);
+    if (holds(Role::data) && runs_out(data_, shaker_.for_data, waiting)) {
+        backlog_.release([](const Operation& operation) { return operation.role == Role::data; });
+        update_busy();
     }
-    // A long delay lapses soon after the program stops waiting.
-    if (waiting) wave_due_ = std::min(*awaited_wave_due_, now + 2 * long_delay);
-    if (now >= wave_due_) send_wave();
 }
 
 void ShakenChannel::release(FunctionRef<bool(int)> chosen) {
     const std::lock_guard lock(mutex_);
-    if (!busy_) return;
+    if (backlog_.held().empty()) return;
     backlog_.release([&](const Operation& operation) { return chosen(operation.target.pe); });
     update_busy();
+}
+
+// The collectives leave all patience to the program.
+ShakenChannel::Delay ShakenChannel::begin_delay(Patience& patience) {
+    return {Clock::now(), urgent_ ? Clock::duration() : patience.offer(random_delay(long_delay))};
+}
+
+bool ShakenChannel::runs_out(const Delay& delay, Patience& patience, bool waiting) {
+    const Clock::duration least = random_delay(waiting ? short_delay : long_delay);
+    if (Clock::now() - delay.start < std::max(delay.granted, least)) return false;
+    patience.spend(delay.granted);
+    return true;
+}
+
+bool ShakenChannel::holds(Role role) const {
+    return std::ranges::find(backlog_.held(), role, &Operation::role) != backlog_.held().end();
 }
 
 void ShakenChannel::submit(Operation operation) {
@@ -109,7 +124,14 @@ void ShakenChannel::submit(Operation operation) {
     if (awaited || (urgent_ && (operation.target.pe == shaker_.my_pe() || random_() % 2 == 0))) {
         backlog_.perform(std::move(operation));
     } else {
-        if (!busy_) schedule_wave();
+        if (is_a_contexts_ && operation.kind == Kind::get) operation.role = Role::get;
+        if (is_a_contexts_ && operation.kind == Kind::put &&
+            operation.size() > sizeof(std::uint64_t))
+            operation.role = Role::data;
+        if (operation.role == Role::flag && !holds(Role::flag))
+            wave_ = begin_delay(shaker_.for_flags);
+        if (operation.role == Role::data && !holds(Role::data))
+            data_ = begin_delay(shaker_.for_data);
         backlog_.hold(std::move(operation));
     }
     update_busy();
@@ -121,43 +143,42 @@ void ShakenChannel::submit(Operation operation) {
 // Before a quiet: sends a wave, and gives peers time to act on it while the rest is missing.
 void ShakenChannel::stagger() {
     std::unique_lock lock(mutex_);
-    if (backlog_.held().size() < 2 || !send_wave() || !busy_) return;
-    const Clock::duration gap = affordable_delay();
+    if (backlog_.held().size() < 2 || !send_wave(true) || !busy_) return;
+    const Clock::duration granted = shaker_.for_quiets.offer(random_delay(long_delay));
+    shaker_.for_quiets.spend(granted);
+    const Clock::duration gap = std::max(granted, random_delay(short_delay));
     const Clock::time_point gap_end = Clock::now() + gap;
-    awaited_wave_due_ = wave_due_ = gap_end;
+    wave_ = data_ = {gap_end, {}};
     lock.unlock();
     if (gap > 2 * short_delay) return std::this_thread::sleep_until(gap_end);
     while (Clock::now() < gap_end) std::this_thread::yield();
 }
 
 // Returns whether anything went.
-bool ShakenChannel::send_wave() {
+bool ShakenChannel::send_wave(bool with_data) {
     const std::size_t count = backlog_.held().size();
+    const auto is_concerned = [&](const Operation& operation) {
+        return operation.role == Role::flag || (with_data && operation.role == Role::data);
+    };
+    // Data counts as older company, so that a lone flag after it goes at once.
     const auto fresh = std::ranges::count(backlog_.held(), false, &Operation::passed_over);
     double older = 0;
     backlog_.release([&](Operation& operation) {
-        if (std::exchange(operation.passed_over, true)) return true;
+        if (operation.passed_over) return is_concerned(operation);
         const double youth = older++ / std::max(1.0, static_cast<double>(fresh - 1));
-        return operation.heeds_fences() && std::bernoulli_distribution(youth * youth)(random_);
+        operation.passed_over = is_concerned(operation);
+        return operation.passed_over && operation.heeds_fences() &&
+               std::bernoulli_distribution(youth * youth)(random_);
     });
-    schedule_wave();
+    wave_ = begin_delay(shaker_.for_flags);
     update_busy();
     if (shaker_.real().transport != nullptr) shaker_.real().transport->poll();
     return backlog_.held().size() < count;
 }
 
-void ShakenChannel::schedule_wave() {
-    wave_due_ = Clock::now() + random_delay(long_delay);
-    awaited_wave_due_.reset();
-}
-
 void ShakenChannel::update_busy() {
-    const bool busy = !backlog_.held().empty();
+    const bool busy = holds(Role::flag) || holds(Role::data);
     if (busy_.exchange(busy) != busy) shaker_.count_busy(busy ? 1 : -1);
-}
-
-Clock::duration ShakenChannel::affordable_delay() {
-    return std::max(shaker_.patience().grant(random_delay(long_delay)), random_delay(short_delay));
 }
 
 Clock::duration ShakenChannel::random_delay(Clock::duration mean) {

@@ -1,12 +1,13 @@
 // Decides when a context's operations leave its backlog.
 //
-// They leave in waves, about a millisecond apart. The newer an operation, the likelier it is to go
-// with its first wave; the rest go with the next. So a flag arrives well before its data.
+// A quiet sends everything. Until then a get stays, and a write leaves only because a peer may be
+// waiting for it. Those that may be flags leave in waves. The newer one is, the likelier it is to
+// go with its first wave; the rest go with the next. So a flag arrives well before its data. A
+// delay uses up patience only if it runs out, so one that a quiet ends costs nothing.
 #pragma once
 
 #include <atomic>
 #include <mutex>
-#include <optional>
 #include <random>
 
 #include "spml/shake/backlog.hpp"
@@ -35,30 +36,37 @@ public:
     void quiet(Scope scope) override;
     void batch(int /*change*/) override {}
 
-    // Whether the real route has yet to be given something.
+    // Whether the real route has yet to be given a write.
     bool busy() const { return busy_; }
-    // Sends the next wave if it is due. A thread that is `waiting` moves it earlier or later.
+    // Sends what is due. With no patience left, that is sooner for a thread that is `waiting`.
     void advance(bool waiting);
     // Passes on, without waiting for them, the operations to the PEs that are `chosen`.
     void release(FunctionRef<bool(int pe)> chosen);
 
 private:
+    struct Delay {
+        Clock::time_point start;
+        Clock::duration granted;  // Zero if there was no patience left.
+    };
+
+    Delay begin_delay(Patience& patience);
+    bool runs_out(const Delay& delay, Patience& patience, bool waiting);
+    bool holds(Operation::Role role) const;
     void submit(Operation operation);
     void stagger();
-    bool send_wave();
-    void schedule_wave();
+    bool send_wave(bool with_data);
     void update_busy();
-    Clock::duration affordable_delay();
     Clock::duration random_delay(Clock::duration mean);
 
     Shaker& shaker_;
     bool urgent_;
+    bool is_a_contexts_;
     std::mutex mutex_;
     Backlog backlog_;
     std::minstd_rand random_;
     std::atomic<bool> busy_ = false;
-    Clock::time_point wave_due_;
-    std::optional<Clock::time_point> awaited_wave_due_;  // Chosen when a thread first waits.
+    Delay wave_ = {};
+    Delay data_ = {};
 };
 
 }  // namespace isomer::spml::shake

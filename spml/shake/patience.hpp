@@ -8,28 +8,30 @@ namespace isomer::spml::shake {
 
 using Clock = std::chrono::steady_clock;
 
-// The time for which a PE may be kept waiting on purpose: a first allowance, and then a fifth of
-// its run. So a short program meets only long delays, and a long one is not slowed much by them.
+// The time for which PEs may be kept waiting on purpose: a first allowance, and then a share of the
+// run. So a short program meets only long delays, and a long one is not slowed much by them.
 class Patience {
 public:
-    // A delay of at least `least`, or zero. The first are much longer, so that they reach a peer
-    // that a busy host is slow to schedule.
-    Clock::duration grant(Clock::duration least) {
+    explicit Patience(Clock::duration allowance) : allowance_(allowance), credit_(allowance) {}
+
+    // A delay of at least `least`, or zero.
+    Clock::duration offer(Clock::duration least) {
         const std::lock_guard lock(mutex_);
         const Clock::time_point now = Clock::now();
-        credit_ = std::min(allowance, credit_ + (now - updated_) / 5);
+        credit_ = std::min(allowance_, credit_ + (now - updated_) / 8);
         updated_ = now;
-        if (credit_ < least) return {};
-        const Clock::duration delay = std::max(least, credit_ / 4);
+        return credit_ < least ? Clock::duration() : std::max(least, credit_ / 4);
+    }
+
+    void spend(Clock::duration delay) {
+        const std::lock_guard lock(mutex_);
         credit_ -= delay;
-        return delay;
     }
 
 private:
-    static constexpr Clock::duration allowance = std::chrono::milliseconds(200);
-
+    const Clock::duration allowance_;
     std::mutex mutex_;
-    Clock::duration credit_ = allowance;
+    Clock::duration credit_;
     Clock::time_point updated_ = Clock::now();
 };
 

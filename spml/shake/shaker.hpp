@@ -45,9 +45,12 @@ public:
     // For the channels.
     const Paths& real() const { return real_; }
     int my_pe() const { return launcher_.my_pe(); }
-    Patience& patience() { return patience_; }
     void count_busy(int change);
     void forget(ShakenChannel& channel);
+    // Apart, so that a program's flags do not use up the time for which its data can be held.
+    Patience for_flags{std::chrono::milliseconds(600)};
+    Patience for_data{std::chrono::seconds(4)};
+    Patience for_quiets{std::chrono::milliseconds(200)};
 
 private:
     void advance(bool waiting);
@@ -56,7 +59,6 @@ private:
 
     Paths real_;
     bootstrap::Launcher& launcher_;
-    Patience patience_;
     std::mutex channels_mutex_;  // Taken before a channel's own.
     std::vector<ShakenChannel*> channels_;
     std::mt19937_64 channel_seeds_;

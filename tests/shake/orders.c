@@ -13,6 +13,7 @@ static void await_flag(long round) { shmem_long_wait_until(&flag, SHMEM_CMP_EQ, 
 // Whether `stale` holds on some PE within so many rounds.
 static int ever(int (*stale)(long round), long rounds) {
     static int seen;
+    seen = 0;
     for (long round = 1; round <= rounds && !seen; ++round) {
         seen = stale(round);
         shmem_barrier_all();
@@ -93,6 +94,57 @@ static int own_store_after_fence(long round) {
     return data != round;
 }
 
+static void compute(void) {
+    const struct timespec length = {0, 50000000};
+    nanosleep(&length, NULL);
+}
+
+static int late_read(long round) {
+    (void)round;
+    long fetched = -1;
+    if (me == 0) shmem_long_get_nbi(&fetched, &data, 1, 1);
+    compute();
+    const int stale = me == 0 && fetched == -1;
+    shmem_quiet();
+    return stale;
+}
+
+static int late_reuse(long round) {
+    long source = round;
+    if (me == 0) shmem_long_put_nbi(&data, &source, 1, 1);
+    compute();
+    source = -1;
+    shmem_barrier_all();
+    return me == 1 && data == -1;
+}
+
+static int late_flag(long round) {
+    static long message[2];
+    const long source[2] = {round, round};
+    if (me == 0) shmem_long_put(message, source, 2, 1);
+    compute();
+    if (me == 0) shmem_long_atomic_set(&flag, round, 1);
+    if (me == 1) await_flag(round);
+    return me == 1 && message[1] != round;
+}
+
+static int late_sync(long round) {
+    if (me == 0) shmem_long_atomic_set(&data, round, 1);
+    compute();
+    shmem_sync_all();
+    const int stale = me == 1 && data != round;
+    shmem_sync_all();
+    return stale;
+}
+
+// A busy host may stretch a round past any delay, so each has many.
+static void computing_hides_nothing(void) {
+    EXPECT(ever(late_read, 1));
+    EXPECT(ever(late_reuse, 40));
+    EXPECT(ever(late_sync, 40));
+    EXPECT(ever(late_flag, 40));
+}
+
 #define BROKEN(order) \
     static void order##_is_broken(void) { EXPECT(ever(order, 500)); }
 #define KEPT(order) \
@@ -169,6 +221,7 @@ int main(int argc, char** argv) {
         SCENARIO(large_puts_arrive_whole),
         SCENARIO(memory_is_bounded),
         SCENARIO(three_inits),
+        SCENARIO(computing_hides_nothing),
     };
     EXPECT(argc == 2);
     shmem_init();

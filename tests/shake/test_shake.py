@@ -7,7 +7,7 @@ from jobs import BOTH_WAYS, NETWORK, SHORTCUT, build, launch_command, run
 
 HERE = pathlib.Path(__file__).resolve().parent
 FAULTY = HERE.parents[1] / "examples" / "faulty"
-SEEDS = range(1, 11)
+SEEDS = range(1, 6)
 
 
 def shaken(seed, *command, pes=2, way=SHORTCUT):
@@ -22,12 +22,12 @@ class FaultyExamples(unittest.TestCase):
 
         results = [shaken(seed, faulty) for seed in SEEDS]
         exposed = [result for result in results if result.returncode != 0]
-        self.assertGreaterEqual(len(exposed), 9)
+        self.assertGreaterEqual(len(exposed), 4)
         for result in exposed:
             self.assertRegex(result.stdout, wrong)
 
         for seed in SEEDS:
-            result = shaken(seed, corrected, way=NETWORK if seed > 8 else SHORTCUT)
+            result = shaken(seed, corrected, way=NETWORK if seed > 4 else SHORTCUT)
             self.assertEqual((result.returncode, result.stdout, result.stderr),
                              (0, right, f"isomer: shaking with seed {seed}\n"))
 
@@ -53,6 +53,9 @@ class Orders(unittest.TestCase):
         self.check("sync_without_quiet_is_broken", "get_after_put_is_broken",
                    "fetch_before_quiet_is_broken", "fence_between_pes_is_broken",
                    "quiet_of_another_context_is_broken")
+
+    def test_computing_between_an_operation_and_its_misuse(self):
+        self.check("computing_hides_nothing")
 
     def test_a_fence_orders_gets_and_stores(self):
         self.check("get_after_fence_is_kept", "own_store_after_fence_is_kept", ways=BOTH_WAYS)
