@@ -33,7 +33,7 @@ race_wraps = custom_target(input: race_hooks, output: 'isomer-races.wraps',
   install: true,
   install_dir: get_option('libdir'),
 )
-configure_file(input: race_specs, output: 'isomer-races.specs', copy: true,
+configure_file(input: race_specs, output: 'isomer-races.specs', command: ['cp', '@INPUT@', '@OUTPUT@'],
   install_dir: get_option('libdir'))
 
 if cuda_plugin.length() > 0

@@ -16,6 +16,7 @@ namespace isomer::api {
 using core::Call;
 using inspect::Observer;
 using runtime::Job;
+using TransferKind = inspect::Transfer::Kind;
 
 struct Library {
     Library(const Settings& settings, int level)
@@ -134,16 +135,18 @@ template <class Body>
 
 // The mapped address of `count` elements on another PE, if a fast path may use it. `local` is the
 // other end of the copy, or null for an atomic.
-[[gnu::always_inline]] inline bool reach(const isomer_view& view, Call call, shmem_ctx_t ctx,
-                                         const void* address, const void* local, std::size_t count,
-                                         std::size_t element, int pe, char*& mapped) {
+[[gnu::always_inline]] inline bool reach(const isomer_view& view, TransferKind kind, Call call,
+                                         shmem_ctx_t ctx, const void* address, const void* local,
+                                         std::size_t count, std::size_t element, int pe,
+                                         char*& mapped) {
     std::ptrdiff_t size = 0;
     if (__builtin_mul_overflow(count, element, &size) || size == 0) return false;
-    if (fast.observer != nullptr) [[unlikely]] {
-        if (ctx != SHMEM_CTX_DEFAULT || !fast.observer->lets_pass(call, address, local, size))
-            return false;
+    if (isomer_reach(&view, ctx, address, size, pe, &mapped) == 0) return false;
+    if (fast.observer == nullptr) [[likely]] {
+        return true;
     }
-    return isomer_reach(&view, ctx, address, size, pe, &mapped) != 0;
+    return ctx == SHMEM_CTX_DEFAULT &&
+           fast.observer->lets_pass(call, {pe, kind}, address, local, size);
 }
 
 }  // namespace isomer::api

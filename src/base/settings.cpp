@@ -100,7 +100,8 @@ constexpr std::array table = {
             "Stop at a misuse of the API that can be recognised, or at a deadlock, and explain it.",
             on_or_off<&Settings::check>},
     Setting{"SHMEM_CHECK_TIMEOUT", "", time_or_off, "off",
-            "With SHMEM_CHECK, end the job this long after it starts and say where each PE is.",
+            "With SHMEM_CHECK or SHMEM_PROFILE, end the job this long after it starts, and say "
+            "where each PE is or write the profile so far.",
             duration<&Settings::check_timeout>},
     Setting{"SHMEM_RACES", "", "on or off", "off",
             "Report conflicting accesses that OpenSHMEM leaves unordered, with both source lines.",

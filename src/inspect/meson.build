@@ -3,8 +3,9 @@ subdir('races')
 
 inspect = declare_dependency(
   link_with: static_library('inspect',
-    'check/agreement.cpp', 'check/checker.cpp', 'check/objects.cpp', 'check/overlap.cpp',
-    'check/stalls.cpp', 'check/threads.cpp', 'check/whereabouts.cpp',
+    'check/agreement.cpp', 'check/checker.cpp', 'check/lock_order.cpp', 'check/objects.cpp',
+    'check/overlap.cpp', 'check/quarantine.cpp', 'check/stacks.cpp', 'check/stalls.cpp',
+    'check/threads.cpp', 'check/whereabouts.cpp',
     'observer.cpp',
     'source_location.cpp',
     link_whole: races,

@@ -17,6 +17,10 @@ namespace isomer::inspect {
 // A put, get or atomic, with valid arguments, that is about to start.
 struct Transfer {
     enum class Kind : std::uint8_t { put, get, atomic };
+    struct Aim {
+        int pe;
+        Kind kind;
+    };
 
     Kind kind;
     int pe;  // In the world.
@@ -79,10 +83,10 @@ public:
     virtual void enter(const core::Call& /*call*/) {}
     virtual void leave(const core::Call& /*call*/) {}
     virtual void transfer(const Transfer& /*transfer*/) {}
-    // A lone observer is first asked about each contiguous transfer on the default context, before
-    // validation. One that it lets pass may take the fast path unseen. `local` is as in Transfer.
-    virtual bool lets_pass(core::Call /*call*/, const void* /*symmetric*/, const void* /*local*/,
-                           std::size_t /*size*/) {
+    // A lone observer is first asked about each contiguous transfer on the default context that can
+    // take the fast path, as it does if it is let pass. `local` is null for an atomic.
+    virtual bool lets_pass(core::Call /*call*/, Transfer::Aim /*aim*/, const void* /*symmetric*/,
+                           const void* /*local*/, std::size_t /*size*/) {
         return false;
     }
     virtual void collective(const Collective& /*collective*/) {}

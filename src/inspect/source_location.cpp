@@ -3,12 +3,14 @@
 #include <cxxabi.h>
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
+#include <execinfo.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <mutex>
 
@@ -39,10 +41,10 @@ Dwfl_Module* module_at(Dwarf_Addr address) {
     return find();
 }
 
-std::string text_of(const char* text) { return text != nullptr ? text : ""; }
+std::string or_empty(const char* text) { return text != nullptr ? text : ""; }
 
 std::string demangled(const char* symbol) {
-    std::string name = text_of(symbol);
+    std::string name = or_empty(symbol);
     // gfortran calls a module's variable __module_MOD_variable.
     if (const auto mark = name.find("_MOD_"); name.starts_with("__") && mark != std::string::npos)
         return name.substr(mark + 5);
@@ -106,7 +108,7 @@ struct CallSite {
     bool is_jump;
 
     bool enters_library() {
-        const std::string name = text_of(dwarf_diename(&callee));
+        const std::string name = or_empty(dwarf_diename(&callee));
         return name.starts_with("shmem_") || name.starts_with("isomer_call_");
     }
 };
@@ -150,32 +152,65 @@ Dwarf_Addr through_tail_call(Dwarf_Die* unit, Dwarf_Addr pc) {
     return inner.size() == 1 && inner[0].enters_library() ? inner[0].pc : pc;
 }
 
-void add_line(Dwarf_Die* unit, Dwarf_Addr pc, SourceLocation& location) {
+// Adds the line at `pc`, and those from which it was inlined.
+void add_lines(Dwarf_Die* unit, Dwarf_Addr pc, SourceLocation location,
+               std::vector<SourceLocation>& all) {
     Dwarf_Line* line = dwarf_getsrc_die(unit, pc);
     Dwarf_Files* files = nullptr;
     if (line == nullptr || dwarf_getsrcfiles(unit, &files, nullptr) != 0) return;
-    location.file = text_of(dwarf_linesrc(line, nullptr, nullptr));
+    location.file = or_empty(dwarf_linesrc(line, nullptr, nullptr));
     dwarf_lineno(line, &location.line);
+    Dwarf_Attribute attribute;
+    const std::string folder =
+        or_empty(dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute))) + '/';
 
     std::vector<Dwarf_Die> functions;
     find_functions(unit, pc, functions);
-    for (; functions.size() > 1; functions.pop_back()) {
+    const std::string symbol = location.function;
+    for (;; functions.pop_back()) {
+        const char* name = functions.empty() ? nullptr : dwarf_diename(&functions.back());
+        location.function = name != nullptr ? name : symbol;
+        // GCC describes a function that it has split as inlined into itself.
+        if (functions.size() == 1 && !all.empty() && all.back().function == location.function)
+            return;
+        location.is_ours = is_our_header(location.file) ||
+                           (functions.size() > 1 && location.function.starts_with("shmem_"));
+        if (folder.size() > 1 && location.file.starts_with(folder))
+            location.file.erase(0, folder.size());
+        all.push_back(location);
+        if (functions.size() <= 1 || dwarf_tag(&functions.back()) != DW_TAG_inlined_subroutine)
+            return;
         Dwarf_Die* inlined = &functions.back();
-        if (!is_our_header(location.file) && !text_of(dwarf_diename(inlined)).starts_with("shmem_"))
-            break;
         location.file =
-            text_of(dwarf_filesrc(files, number_of(inlined, DW_AT_call_file), nullptr, nullptr));
+            or_empty(dwarf_filesrc(files, number_of(inlined, DW_AT_call_file), nullptr, nullptr));
         location.line = static_cast<int>(number_of(inlined, DW_AT_call_line));
     }
-    if (!functions.empty() && dwarf_diename(&functions.back()) != nullptr) {
-        location.function = dwarf_diename(&functions.back());
-    }
+}
 
-    Dwarf_Attribute attribute;
-    const std::string folder =
-        text_of(dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute))) + '/';
-    if (folder.size() > 1 && location.file.starts_with(folder))
-        location.file.erase(0, folder.size());
+void add_calls(const void* return_address, bool enters_library, std::vector<SourceLocation>& all) {
+    const Dwarf_Addr call = reinterpret_cast<std::uintptr_t>(return_address) - 1;
+    SourceLocation location;
+    location.offset = call;
+    if (Dwfl_Module* module = module_at(call)) {
+        Dwarf_Addr bias = 0;
+        dwfl_module_getelf(module, &bias);
+        location.offset -= bias;
+        location.module =
+            std::filesystem::path(dwfl_module_info(module, nullptr, nullptr, nullptr, nullptr,
+                                                   nullptr, nullptr, nullptr))
+                .filename();
+        location.function = demangled(dwfl_module_addrname(module, call));
+        if (Dwarf_Die* unit = unit_at(module, call, bias))
+            add_lines(unit, enters_library ? through_tail_call(unit, call - bias) : call - bias,
+                      location, all);
+    }
+    if (all.empty()) all.push_back(location);
+    // What starts threads and calls back is no part of the program either.
+    for (const char* runtime :
+         {"libc.", "libc-", "libstdc++", "libpthread", "libgomp", "libomp", "libisomer"}) {
+        if (!location.module.starts_with(runtime)) continue;
+        for (SourceLocation& each : all) each.is_ours = true;
+    }
 }
 
 }  // namespace
@@ -190,23 +225,44 @@ std::string SourceLocation::text() const {
 }
 
 SourceLocation locate_call(const void* return_address) {
-    const Dwarf_Addr call = reinterpret_cast<std::uintptr_t>(return_address) - 1;
-    SourceLocation location;
-    location.offset = call;
-    const std::lock_guard lock(libdw_mutex);
-    Dwfl_Module* module = module_at(call);
-    if (module == nullptr) return location;
+    return locate_calls({return_address}).front();
+}
 
-    Dwarf_Addr bias = 0;
-    dwfl_module_getelf(module, &bias);
-    location.offset -= bias;
-    location.module = std::filesystem::path(dwfl_module_info(module, nullptr, nullptr, nullptr,
-                                                             nullptr, nullptr, nullptr, nullptr))
-                          .filename();
-    location.function = demangled(dwfl_module_addrname(module, call));
-    if (Dwarf_Die* unit = unit_at(module, call, bias))
-        add_line(unit, through_tail_call(unit, call - bias), location);
-    return location;
+Trail trail_from(const void* return_address) {
+    std::array<void*, 64> stack;
+    const auto end = stack.begin() + backtrace(stack.data(), stack.size());
+    const auto first = std::find(stack.begin(), end, return_address);
+    Trail trail = {return_address};
+    std::copy_n(first, std::min(end - first, std::ssize(trail)), trail.begin());
+    return trail;
+}
+
+std::vector<SourceLocation> locate_calls(const Trail& trail) {
+    constexpr std::size_t most_calls = 5;
+    std::vector<SourceLocation> all;
+    const std::lock_guard lock(libdw_mutex);
+    for (const void* address : trail) {
+        if (!all.empty() && (address == nullptr || all.back().function == "main")) break;
+        static auto* const known =
+            new std::map<std::pair<const void*, bool>, std::vector<SourceLocation>>;
+        std::vector<SourceLocation>& calls = (*known)[{address, all.empty()}];
+        if (calls.empty()) add_calls(address, all.empty(), calls);
+        all.insert(all.end(), calls.begin(), calls.end());
+    }
+    std::vector<SourceLocation> own;
+    for (const SourceLocation& call : all) {
+        if (!call.is_ours && call.function != "_start" && own.size() < most_calls)
+            own.push_back(call);
+    }
+    if (own.empty()) own.push_back(all.front());
+    return own;
+}
+
+std::string text_of(const Trail& trail) {
+    std::string text;
+    for (const SourceLocation& call : locate_calls(trail))
+        text += (text.empty() ? "" : ", from ") + call.text();
+    return text;
 }
 
 std::vector<Variable> variables_around(const void* address) {

@@ -2,6 +2,7 @@
 // ask. The first question about a file reads it, which can take a while.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -15,6 +16,7 @@ struct SourceLocation {
     int line = 0;
     std::string module;         // The executable or shared library, without its folder.
     std::uintptr_t offset = 0;  // Of the call in the module, as addr2line takes it.
+    bool is_ours = false;       // Or the language's: in any case not the program's.
 
     // "ring.c:12", or failing that "ring+0x11c4".
     std::string place() const;
@@ -25,6 +27,17 @@ struct SourceLocation {
 // The program's call that returns to `return_address`. A routine that was inlined from our headers
 // counts as the line that called it.
 SourceLocation locate_call(const void* return_address);
+
+// Return addresses, innermost first, and then nulls.
+using Trail = std::array<const void*, 8>;
+
+// This thread's stack from the frame that `return_address` is in. Only that, if it is in none.
+Trail trail_from(const void* return_address);
+// The program's first few calls on a trail, inlined ones included. It is never empty, and has a
+// line of our headers or of C++'s only if there is no other.
+std::vector<SourceLocation> locate_calls(const Trail& trail);
+// "ring.c:12 in send, from ring.c:40 in main"
+std::string text_of(const Trail& trail);
 
 struct Variable {
     std::uintptr_t start;

@@ -11,7 +11,7 @@ HOSTS = PROGRAMS.parent.with_name("hosts")
 ON_HOSTS = "ON_HOSTS" in os.environ
 WAYS = ({},) if ON_HOSTS else jobs.BOTH_WAYS
 # Without tail calls, every line can be named.
-DEBUG = ("-g", "-fno-optimize-sibling-calls")
+DEBUG = ("-g", "-fno-optimize-sibling-calls", "-fopenmp")
 
 
 class ReportTest(jobs.JobTest):
@@ -41,11 +41,13 @@ class ReportTest(jobs.JobTest):
 
         return "".join(map(translate, re.split(r"(\*|\[\w+\])", expected)))
 
-    def reports(self, scenario, *lines, status=1, ways=WAYS, **how):
+    def reports(self, scenario, *lines, status=1, ways=WAYS, callers=False, **how):
         expected = self.pattern("isomer: " + "\n  ".join(lines) + "\n")
         for way in ways:
             with self.subTest(scenario=scenario, way=way):
                 result = self.launch(scenario, way, **how)
+                if not callers:
+                    result.stderr = re.sub(r"(,|\n   ) from \S+ in \w+", "", result.stderr)
                 # Another launcher adds words of its own.
                 self.assertRegex(result.stderr, expected if ON_HOSTS else rf"\A{expected}\Z")
                 self.assertEqual(result.returncode, status)

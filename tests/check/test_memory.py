@@ -82,6 +82,32 @@ class MemoryTest(ReportTest):
                      "called at memory+0x* in bad_pe (compile with -g for the file and line)",
                      flags=("-O0",), ways=[jobs.SHORTCUT])
 
+    def test_plain_stores(self):
+        one_way = {"ways": [jobs.SHORTCUT]}
+        self.reports("store_after_free", "PE 1: shmem_finalize: an earlier store used a block "
+                     "after it was freed: it changed byte 24 of a block of 80 bytes*", "called at *",
+                     ALLOCATED, "freed by shmem_free at [free_before_store] *", **one_way)
+        self.reports("store_past_block", "PE 1: shmem_free: an earlier store ran past the end of "
+                     "its block: it changed byte 80 of *", "called at *", ALLOCATED, **one_way)
+
+    def test_address_sanitizer_knows_the_heap(self):
+        for scenario in "store_after_free", "store_past_block":
+            result = self.launch(scenario, jobs.SHORTCUT, flags=("-g", "-O0", "-fsanitize=address"))
+            self.assertRegex(result.stderr, "use-after-poison.*\nWRITE.*\n *#0 .* " +
+                             self.pattern(f"{scenario} [{scenario}]"))
+
+    def test_backtrace(self):
+        self.reports("through_a_wrapper", "PE 1: shmem_long_p: pe 2 is out of range*",
+                     "called at [wrapper] in wrapper",
+                     "  from [through_a_wrapper] in through_a_wrapper", "  from * in run_named",
+                     "  from * in main", callers=True, ways=[jobs.SHORTCUT])
+
+    def test_crash(self):
+        result = self.launch("crash", jobs.SHORTCUT)
+        self.assertRegex(result.stderr, self.pattern(
+            "PE 1: crashed: Segmentation fault at address 0x0\n  at [crash] in crash\n  from "))
+        self.assertEqual(result.returncode, 139)
+
     def test_correct_programs_pass(self):
         self.passes("close_to_the_edges")
         self.passes("fill_the_heap", {"SHMEM_SYMMETRIC_SIZE": "64K"})

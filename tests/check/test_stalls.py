@@ -2,7 +2,7 @@
 
 import unittest
 
-from reports import PROGRAMS, ReportTest
+from reports import PROGRAMS, WAYS, ReportTest
 
 
 class StallTest(ReportTest):
@@ -38,6 +38,19 @@ class StallTest(ReportTest):
         line = "PEs 0-3: shmem_long_wait_until at [await_flag] * the variable at {} to be == 1, *"
         self.deadlocks("threads_all_wait", line.format("&flag"),
                        line.format("byte 8 of block 1 (from [awaited_block])"))
+
+    def test_an_idle_openmp_pool(self):
+        self.reports("idle_pool", "PE 0: deadlock: *",
+                     "PEs 0-3: shmem_long_wait_until at [await_flag] in await_flag, from "
+                     "[idle_pool] in idle_pool, from *",
+                     "PEs 0-3: outside the library, after shmem_quiet at * (2 threads)",
+                     options=("--timeout", "20"), callers=True, ways=WAYS[:1])
+
+    def test_orders_that_could_deadlock(self):
+        line = "PE {}: took &{} at [inner_lock] in take_both, while it held &{} from [outer_lock]"
+        self.reports("opposite_lock_orders", "PE 0: these PEs take locks in orders that can *",
+                     line.format(1, "other_lock", "lock"), line.format(3, "lock", "other_lock"))
+        self.passes("safe_lock_orders")
 
     def test_the_slow_are_not_accused(self):
         for scenario in ["slow_pe", "slow_thread", "slow_relay"]:

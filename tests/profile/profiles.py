@@ -70,7 +70,7 @@ class ProfileTest(unittest.TestCase):
             for event in profile.slices(track):
                 self.assertGreaterEqual(round(event["ts"] * 1000), end)
                 end = round(event["ts"] * 1000) + round(event["dur"] * 1000)
-                traced += event["args"].get("calls", 1)
+                traced += event["args"].get("calls", 1) if event["cat"] == "shmem" else 0
         self.assertEqual(traced + profile.page["droppedCalls"], profile.page["calls"])
 
     def check_ring(self, profile):
@@ -84,4 +84,5 @@ class ProfileTest(unittest.TestCase):
             "put": [0, 1000, 0, 0, 0, 2000, 3000, 0, 0],
             "get": [7, 0, 0, 7, 0, 0, 7, 0, 0],
             "atomic": [0, 40, 0, 0, 0, 40, 40, 0, 0],
+            "message": [0] * 9,
             "operations": [1, 15, 0, 1, 0, 15, 16, 0, 0]})

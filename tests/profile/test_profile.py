@@ -4,10 +4,15 @@ import os
 import unittest
 
 from jobs import BOTH_WAYS, launch_command, run
-from profiles import (FILES, HOSTILE_FILE, HOSTILE_PROGRAM, HOSTILE_SYMBOL, SOURCE, ProfileTest,
-                      hostile_program, new_folder, workloads)
+from profiles import (FILES, HOSTILE_FILE, HOSTILE_PROGRAM, HOSTILE_SYMBOL, SOURCE, Profile,
+                      ProfileTest, hostile_program, new_folder, workloads)
 
 LONG_WAIT = 100e6  # In nanoseconds: well below the workloads' naps.
+
+
+def line_marked(mark):
+    lines = SOURCE.read_text().splitlines()
+    return next(number for number, text in enumerate(lines, 1) if text.endswith("// " + mark))
 
 
 class Counts(ProfileTest):
@@ -27,8 +32,7 @@ class Counts(ProfileTest):
         self.assertNotIn("dropped", profile.summary)
 
     def test_a_site_is_its_line_on_all_pes(self):
-        lines = SOURCE.read_text().splitlines()
-        line = next(number for number, text in enumerate(lines, 1) if text.endswith("// PUT"))
+        line = line_marked("PUT")
         [site] = [site for site in self.profile("ring").page["sites"]
                   if site["routine"] == "shmem_putmem"]
         self.assertTrue(site["place"].endswith(f"workloads.c:{line}"), site["place"])
@@ -60,11 +64,48 @@ class Counts(ProfileTest):
 
     def test_a_long_run_keeps_its_totals_and_its_longest_call(self):
         profile = self.profile("long_run", pes=2)
-        self.assertEqual(profile.routines["shmem_long_p"]["calls"], 1000000)
+        self.assertEqual(profile.routines["shmem_long_p"]["calls"], 100000)
         self.assertEqual(len(profile.slices("PE 1")), 50000)
         self.assertIn("shmem_barrier_all", [event["name"] for event in profile.slices("PE 0")])
         self.assertIn(f"{profile.page['droppedCalls']} of {profile.page['calls']} calls were "
                       "dropped", profile.summary)
+
+    def test_rapid_calls_are_counted_exactly_and_timed_by_sample(self):
+        profile = self.profile("rapid_calls", pes=2)
+        self.assertEqual(self.increments(profile), 600002)
+        self.assertEqual(profile.routines["shmem_long_p"]["bytes"], 2 * 8 * 200003)
+        self.assertEqual(profile.routines["shmem_fence"]["calls"], 2 * 200003)
+        self.assertEqual(profile.page["traffic"]["operations"], [200003, 300001, 300001, 200003])
+
+    def test_phases_messages_and_callers(self):
+        profile = self.profile("phases_of_messages")
+        self.assertEqual(profile.page["traffic"]["message"], [0, 200, 20, 20, 0, 200, 200, 20, 0])
+        self.assertEqual(profile.routines["shmemx_am_quiet"]["calls"], 6)
+        self.assertEqual(profile.routines["shmemx_am_reply"]["calls"], 6)
+        self.assertEqual([(phase["name"], phase["calls"], phase["bytes"])
+                          for phase in profile.page["phases"]],
+                         [("ask <b>", 6, 600), ("wrapped", 12, 0)])
+        self.assertEqual([event["name"] for event in profile.slices("PE 2, phases")],
+                         ["ask <b>", "ask <b>", "wrapped"])
+        self.assertRegex(profile.summary, r"\n  wrapped +\S+ .s +12 ")
+        [site] = [site for site in profile.page["sites"] if site["function"] == "wrapper"]
+        self.assertRegex(site["callers"][0], rf"workloads.c:{line_marked('MOSTLY')} in phases_of_")
+        self.assertRegex(profile.summary,
+                         r"shmemx_am_quiet at \S*workloads.c:\d+ in phases_of_messages\n +from ")
+
+    def test_threads_do_not_add_up_to_more_than_the_run(self):
+        profile = self.profile("threads_wait", pes=1)
+        [pe] = profile.page["pes"]
+        self.assertLessEqual(pe["time"], pe["run"])
+        self.assertLess(pe["time"], profile.routines["shmem_long_wait_until"]["time"])
+
+    def test_the_time_limit_leaves_a_profile(self):
+        folder = new_folder()
+        result = run(launch_command(3, "--profile", folder, "--timeout", "3", workloads(), "hang"))
+        self.assertEqual(result.returncode, 124, result.stderr)
+        profile = Profile(folder, result)
+        self.assertEqual(self.increments(profile), 21)
+        self.assertGreater(profile.routines["shmem_long_wait_until"]["waited"], LONG_WAIT)
 
 
 class Names(ProfileTest):

@@ -1,6 +1,6 @@
 // Programs whose calls, bytes and waits are known in advance.
 #include <pthread.h>
-#include <shmem.h>
+#include <shmemx.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -76,15 +76,68 @@ static void threads_come_and_go(void) {
     }
 }
 
-// Calls alternate between two sites, so that none join. The longest one comes late.
+// Calls alternate between two sites, so that none join, and are too slow to be sampled. The longest
+// one comes late.
 static void long_run(void) {
-    const size_t before = peak_memory();
-    for (int i = 0; i < 500000; ++i) {
+    for (int i = 0; i < 50000; ++i) {
         shmem_long_p(&counter, i, me);
         shmem_fence();
-        if (i == 400000) last_pe_is_late();
+        for (const double until = shmemx_wtime() + 3e-6; shmemx_wtime() < until;) continue;
+        if (i == 40000) last_pe_is_late();
+    }
+}
+
+static void rapid_calls(void) {
+    const size_t before = peak_memory();
+    increment(300001);
+    for (int i = 0; i < 200003; ++i) {
+        shmem_long_p(&counter, i, me);
+        shmem_fence();
     }
     EXPECT(peak_memory() < before + 16 * MEBIBYTE);
+}
+
+static int answer_handler;
+
+static void on_answer(const shmemx_am_message_t* message) { counter += (long)message->size; }
+
+static void on_question(const shmemx_am_message_t* message) {
+    shmemx_am_reply(answer_handler, NULL, 0, buffer, message->size / 10);
+}
+
+__attribute__((noinline)) static void wrapper(void) { shmem_quiet(); }
+
+static void phases_of_messages(void) {
+    answer_handler = shmemx_am_register(on_answer);
+    const int question_handler = shmemx_am_register(on_question);
+    for (int round = 0; round < 2; ++round) {
+        shmemx_profile_phase("ask <b>");
+        shmemx_am_request(question_handler, NULL, 0, buffer, 100, next);
+        shmemx_profile_phase(NULL);
+        shmemx_am_quiet();
+    }
+    shmemx_profile_phase("wrapped");
+    for (int i = 0; i < 3; ++i) wrapper();  // MOSTLY
+    wrapper();
+    shmemx_profile_phase(NULL);
+}
+
+static void* await_counter(void* unused) {
+    shmem_long_wait_until(&counter, SHMEM_CMP_EQ, 1);
+    return unused;
+}
+
+static void threads_wait(void) {
+    pthread_t threads[3];
+    for (int i = 0; i < 3; ++i) EXPECT(pthread_create(&threads[i], NULL, await_counter, NULL) == 0);
+    nap(300);
+    increment(1);
+    for (int i = 0; i < 3; ++i) pthread_join(threads[i], NULL);
+}
+
+static void hang(void) {
+    increment(7);
+    shmem_long_wait_until(&counter, SHMEM_CMP_EQ, -1);
 }
 
 // The tests give it a hostile symbol, and its source file has a hostile name.
@@ -92,10 +145,12 @@ void hostile_function(void);
 
 int main(int argc, char** argv) {
     static const struct Scenario scenarios[] = {
-        SCENARIO(ring),        SCENARIO(last_pe_is_late),
-        SCENARIO(paused),      SCENARIO(init_again_elsewhere),
-        SCENARIO(no_finalize), SCENARIO(threads_come_and_go),
-        SCENARIO(long_run),    SCENARIO(hostile_function),
+        SCENARIO(ring),         SCENARIO(last_pe_is_late),
+        SCENARIO(paused),       SCENARIO(init_again_elsewhere),
+        SCENARIO(no_finalize),  SCENARIO(threads_come_and_go),
+        SCENARIO(long_run),     SCENARIO(hostile_function),
+        SCENARIO(rapid_calls),  SCENARIO(phases_of_messages),
+        SCENARIO(threads_wait), SCENARIO(hang),
     };
     EXPECT(argc == 2);
     int provided = 0;

@@ -62,36 +62,37 @@ std::string description(core::Call made, const Collective& call, const Addresses
     for (const auto& [name, value] : call.arguments) {
         if (name != nullptr) add(name, std::to_string(value));
     }
-    return fmt::format("{}({}) at {}", made.routine, arguments, locate_call(made.caller).text());
+    return fmt::format("{}({}) at {}", made.routine, arguments, text_of(trail_from(made.caller)));
 }
 
+}  // namespace
+
 // The group's own steps carry the texts, one member's at a time. Its first member reports.
-[[noreturn]] void report(coll::Group& group, const std::string& mine) {
-    AlikePes calls;
+void end_with_accounts(coll::Group& group, const std::string& heading, const std::string& mine) {
+    AlikePes accounts;
     for (int rank = 0; rank < group.size(); ++rank) {
         std::array<char, coll::Mailbox::capacity> text{};
         if (rank == group.rank()) mine.copy(text.data(), text.size() - 1);
         group.combine(text.data(), text.data(), text.size(),
                       coll::reduction<std::uint8_t>(coll::Operator::bit_or).fold());
-        calls.add(group.members().pe(rank), text.data());
+        if (text[0] != '\0') accounts.add(group.members().pe(rank), text.data());
     }
     if (group.rank() != 0) group.sync();  // Until the job ends.
-    bootstrap::abort_job(
-        "the PEs disagree about a collective: all must call the same routine with the same "
-        "arguments" +
-        calls.lines());
+    bootstrap::abort_job(heading + accounts.lines());
 }
 
-}  // namespace
-
-void require_agreement(coll::Group& group, core::Call made, const Collective& call,
-                       const long* psync, const Objects& objects) {
+bool require_agreement(coll::Group& group, core::Call made, const Collective& call,
+                       const long* psync, const Objects& objects, bool flag) {
     const Addresses addresses = addresses_of(call, psync);
     const std::uint64_t mine = fingerprint(made, call, addresses, objects.segments());
-    std::array<std::uint64_t, 2> highest = {mine, ~mine};
+    std::array<std::uint64_t, 3> highest = {mine, ~mine, flag ? 1U : 0U};
     group.combine(highest.data(), highest.data(), sizeof highest,
                   coll::reduction<std::uint64_t>(coll::Operator::max).fold());
-    if (highest[0] != ~highest[1]) report(group, description(made, call, addresses, objects));
+    if (highest[0] == ~highest[1]) return highest[2] != 0;
+    end_with_accounts(group,
+                      "the PEs disagree about a collective: all must call the same routine with "
+                      "the same arguments",
+                      description(made, call, addresses, objects));
 }
 
 }  // namespace isomer::inspect::check

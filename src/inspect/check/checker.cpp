@@ -6,8 +6,10 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "inspect/check/agreement.hpp"
+#include "inspect/check/lock_order.hpp"
 #include "inspect/check/overlap.hpp"
 #include "inspect/check/quarantine.hpp"
+#include "inspect/check/stacks.hpp"
 #include "inspect/check/stalls.hpp"
 #include "inspect/source_location.hpp"
 
@@ -41,7 +43,9 @@ public:
     explicit Checker(runtime::Job& job)
         : job_(job),
           objects_(job.segments),
-          quarantine_(job.heap),
+          quarantine_(job.heap, objects_),
+          lock_order_(objects_),
+          crashes_(job.self.my_pe),
           stalls_({job, objects_, threads_, locks_}) {}
 
     void enter(const core::Call& call) override { threads_.mine().enter(call); }
@@ -54,7 +58,7 @@ public:
         }
     }
 
-    bool lets_pass(core::Call call, const void* symmetric, const void* local,
+    bool lets_pass(core::Call call, Transfer::Aim /*aim*/, const void* symmetric, const void* local,
                    std::size_t size) override {
         Thread& thread = threads_.mine();
         thread.pass(call);
@@ -66,7 +70,10 @@ public:
         if (psync != nullptr) require_clear(psync, 0);
         use_memory(call.dest);
         use_memory(call.source);
-        require_agreement(call.group, core::current_call, call, psync, objects_);
+        const bool all_meet = call.group.size() == job_.self.n_pes;
+        const bool has_news = require_agreement(call.group, core::current_call, call, psync,
+                                                objects_, all_meet && lock_order_.has_news());
+        if (all_meet) lock_order_.judge(call.group, has_news);
         require_allowed_overlap(call);
     }
 
@@ -129,11 +136,26 @@ public:
         }
     }
 
-    void allocated(const void* block, std::size_t size) override { objects_.add(block, size); }
-    void releasing(const void* block) override { objects_.require_live(block); }
-    void released(const void* block) override { objects_.retire(block); }
+    void allocated(const void* block, std::size_t size) override {
+        objects_.add(block, size);
+        quarantine_.seal_gap(block, size);
+    }
+    void releasing(const void* block) override {
+        objects_.require_live(block);
+        quarantine_.unseal(block);
+    }
+    void released(const void* block) override {
+        objects_.retire(block);
+        quarantine_.seal_if_kept(block);
+    }
+    void removing(const memheap::Segment& segment) override { objects_.remove(segment); }
+    void finish() override { quarantine_.verify_all(); }
 
-    void locked(const long* lock) override { locks_.add(lock); }
+    void locked(const long* lock) override {
+        if (std::string_view(core::current_call.routine).ends_with("set_lock"))
+            lock_order_.add(lock, locks_);
+        locks_.add(lock);
+    }
     void unlocking(const long* lock) override {
         if (locks_.remove(lock)) return;
         fail("this PE does not hold the lock at {}: clear a lock once, on the PE that set it",
@@ -143,7 +165,7 @@ public:
     void destroyed(const void* handle) override {
         constexpr std::size_t remembered = 1024;
         const std::lock_guard lock(graves_mutex_);
-        graves_.emplace_front(handle, core::current_call);
+        graves_.emplace_front(handle, Origin::here());
         if (graves_.size() > remembered) graves_.pop_back();
     }
 
@@ -152,11 +174,11 @@ public:
         if (bad == nullptr) return;
         const std::lock_guard lock(graves_mutex_);
         const auto grave = std::ranges::find(graves_, bad->handle, &Grave::first);
-        if (grave != graves_.end()) message += "\n  destroyed by " + describe(grave->second);
+        if (grave != graves_.end()) message += "\n  destroyed by " + grave->second.text();
     }
 
 private:
-    using Grave = std::pair<const void*, core::Call>;
+    using Grave = std::pair<const void*, Origin>;
 
     // It does not ask which PE, as that is a branch that irregular programs make unpredictable.
     bool is_plain(const Thread& thread, const void* symmetric, const void* local,
@@ -187,6 +209,8 @@ private:
     Quarantine quarantine_;
     Threads threads_;
     HeldLocks locks_;
+    LockOrder lock_order_;
+    CrashWatch crashes_;
     std::mutex graves_mutex_;
     std::deque<Grave> graves_;  // The latest first.
     StallWatch stalls_;
@@ -200,11 +224,13 @@ void add_caller(const core::Call& call, std::string& message) {
     const char* setting = process_environment("SHMEM_CHECK");
     if (call.caller == nullptr || setting == nullptr || !parse_switch(setting).value_or(false))
         return;
-    const SourceLocation caller = locate_call(call.caller);
-    message.insert(
-        std::min(message.find('\n'), message.size()),
-        fmt::format("\n  called at {}{}", caller.text(),
-                    caller.file.empty() ? " (compile with -g for the file and line)" : ""));
+    const std::vector<SourceLocation> calls = locate_calls(trail_from(call.caller));
+    std::string lines =
+        fmt::format("\n  called at {}{}", calls[0].text(),
+                    calls[0].file.empty() ? " (compile with -g for the file and line)" : "");
+    for (const SourceLocation& outer : std::span(calls).subspan(1))
+        lines += "\n    from " + outer.text();
+    message.insert(std::min(message.find('\n'), message.size()), lines);
 }
 
 }  // namespace isomer::inspect

@@ -43,17 +43,36 @@ Objects::Objects(const memheap::SegmentTable& segments)
 
 void Objects::add(const void* block, std::size_t size) {
     const Span span = {number(block), size};
+    const Origin origin = Origin::here();
+    if (!heap_.holds(span.start)) has_spaces_ = true;
     const std::lock_guard lock(mutex_);
     auto first = blocks_.lower_bound(span.start);
     if (first != blocks_.begin() && std::prev(first)->second.span.holds(span.start)) --first;
     blocks_.erase(first, blocks_.lower_bound(span.end()));
-    blocks_.emplace(span.start, Block{span, ++allocations_, core::current_call, {}});
+    blocks_.emplace(span.start, Block{span, ++allocations_, origin, {}});
 }
 
 void Objects::retire(const void* block) {
     const std::lock_guard lock(mutex_);
-    blocks_.at(number(block)).freed = core::current_call;
+    blocks_.at(number(block)).freed = Origin::here();
     ++frees_;
+}
+
+void Objects::remove(const memheap::Segment& segment) {
+    const std::lock_guard lock(mutex_);
+    blocks_.erase(blocks_.lower_bound(number(segment.start)),
+                  blocks_.lower_bound(number(segment.start) + segment.reserve));
+    ++frees_;
+}
+
+void Objects::reject_store(const void* address) const {
+    const std::shared_lock lock(mutex_);
+    const Block& block = std::prev(blocks_.upper_bound(number(address)))->second;
+    fail(
+        "an earlier store {}: it changed byte {} of a block of {} bytes; build with "
+        "-fsanitize=address to see where{}",
+        block.freed ? "used a block after it was freed" : "ran past the end of its block",
+        number(address) - block.span.start, block.span.size, block.history());
 }
 
 void Objects::require_live(const void* block) const {
@@ -76,7 +95,7 @@ void Objects::require_live(const void* block) const {
 void Objects::require_fit(Cache& cache, const Area& area) const {
     if (area.block == 0 || area.count == 0) return;
     if (area.count == 1 && surely_fits(cache, area.start, area.block)) return;
-    const bool in_heap = heap_.holds(number(area.start));
+    const bool in_heap = heap_at(number(area.start)) != nullptr;
     if (!in_heap && !statics_.holds(number(area.start))) return;
 
     if (const std::uint64_t frees = frees_; cache.frees != frees) cache = {frees};
@@ -114,10 +133,20 @@ Span Objects::variable_around(const Area& area) const {
     return span;
 }
 
+// The symmetric heap, or a space.
+const memheap::Segment* Objects::heap_at(std::uintptr_t address) const {
+    for (const auto& segment : segments_.all()) {
+        if (segment->allocator && Span{number(segment->start), segment->reserve}.holds(address))
+            return &*segment;
+    }
+    return nullptr;
+}
+
 const Objects::Block* Objects::nearest_block(std::uintptr_t address) const {
     const auto next = blocks_.upper_bound(address);
-    const Block* after = next != blocks_.end() ? &next->second : nullptr;
-    if (next == blocks_.begin()) return after;
+    const auto is_beside = [&](auto block) { return heap_at(block->first) == heap_at(address); };
+    const Block* after = next != blocks_.end() && is_beside(next) ? &next->second : nullptr;
+    if (next == blocks_.begin() || !is_beside(std::prev(next))) return after;
     const Block* before = &std::prev(next)->second;
     if (after == nullptr || before->span.holds(address)) return before;
     // Running off the end is much the commoner mistake.
@@ -144,22 +173,19 @@ std::string Objects::name_of(const void* address) const {
     const std::shared_lock lock(mutex_);
     if (const Block* block = nearest_block(number(address));
         block != nullptr && block->span.holds(number(address))) {
-        return within(block->span.start, fmt::format("block {} (from {})", block->number,
-                                                     locate_call(block->allocated.caller).place()));
+        return within(block->span.start,
+                      fmt::format("block {} (from {})", block->number,
+                                  locate_calls(block->allocated.trail)[0].place()));
     }
     const auto location = segments_.locate(address, 0);
     if (!location) return fmt::format("{} (not symmetric)", address);
     return fmt::format("byte {} of {}", location->offset(),
-                       heap_.holds(number(address)) ? "the heap" : "the static data");
+                       heap_at(number(address)) != nullptr ? "the heap" : "the static data");
 }
 
 std::string Objects::Block::history() const {
-    return fmt::format("\n  allocated by {}{}", describe(allocated),
-                       freed ? "\n  freed by " + describe(*freed) : "");
-}
-
-std::string describe(const core::Call& call) {
-    return fmt::format("{} at {}", call.routine, locate_call(call.caller).text());
+    return fmt::format("\n  allocated by {}{}", allocated.text(),
+                       freed ? "\n  freed by " + freed->text() : "");
 }
 
 }  // namespace isomer::inspect::check

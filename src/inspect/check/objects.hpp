@@ -24,6 +24,18 @@ struct Span {
     bool holds(Span inner) const { return holds(inner.start) && inner.size <= end() - inner.start; }
 };
 
+// A call, and the stack that it was made on.
+struct Origin {
+    const char* routine;
+    Trail trail;
+
+    static Origin here() {
+        return {core::current_call.routine, trail_from(core::current_call.caller)};
+    }
+    // "shmem_malloc at ring.c:12 in main".
+    std::string text() const { return std::string(routine) + " at " + text_of(trail); }
+};
+
 class Objects {
 public:
     // The objects that one thread used last.
@@ -38,13 +50,19 @@ public:
     // These two record the current call.
     void add(const void* block, std::size_t size);
     void retire(const void* block);
+    // Forgets the blocks of a space.
+    void remove(const memheap::Segment& segment);
+    // Throws for a byte outside any live block, which a store has changed.
+    [[noreturn]] void reject_store(const void* address) const;
     // Throws unless `block` is the start of a live block.
     void require_live(const void* block) const;
 
     // Takes no lock. If it is false, ask `require_fit`.
     bool surely_fits(const Cache& cache, const void* start, std::size_t size) const {
         const Span wanted = {reinterpret_cast<std::uintptr_t>(start), size};
-        if (!heap_.holds(wanted.start) && !statics_.holds(wanted.start)) return true;
+        if (!heap_.holds(wanted.start) && !statics_.holds(wanted.start) &&
+            !has_spaces_.load(std::memory_order_relaxed))
+            return true;
         if (cache.frees != frees_.load(std::memory_order_relaxed)) return false;
         for (const Span& span : cache.spans) {
             if (span.holds(wanted)) return true;
@@ -62,14 +80,15 @@ private:
     struct Block {
         Span span;
         std::uint64_t number;  // Counts allocations from 1.
-        core::Call allocated;
-        std::optional<core::Call> freed;
+        Origin allocated;
+        std::optional<Origin> freed;
 
         std::string history() const;
     };
 
     Span block_around(const Area& area) const;
     Span variable_around(const Area& area) const;
+    const memheap::Segment* heap_at(std::uintptr_t address) const;
     const Block* nearest_block(std::uintptr_t address) const;
     const Variable* variable_at(std::uintptr_t address) const;
 
@@ -77,14 +96,12 @@ private:
     Span heap_;
     std::vector<Variable> variables_;
     Span statics_;
+    std::atomic<bool> has_spaces_ = false;
     std::atomic<std::uint64_t> frees_ = 0;
     mutable std::shared_mutex mutex_;
     // Disjoint. A freed block stays until its memory is allocated again.
     std::map<std::uintptr_t, Block> blocks_;
     std::uint64_t allocations_ = 0;
 };
-
-// "shmem_malloc at ring.c:12 in main".
-std::string describe(const core::Call& call);
 
 }  // namespace isomer::inspect::check

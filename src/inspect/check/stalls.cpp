@@ -1,8 +1,9 @@
 #include "inspect/check/stalls.hpp"
 
-#include <fmt/format.h>
-
 #include <numeric>
+
+#include "inspect/profile/profiler.hpp"
+#include "inspect/time_limit.hpp"
 
 namespace isomer::inspect::check {
 namespace {
@@ -15,10 +16,6 @@ constexpr auto look_interval = 100ms;
 constexpr auto time_to_answer = 1500ms;
 // Two would do, but more leave room for a thread that is not being scheduled.
 constexpr int rounds_to_convict = 8;
-constexpr int timeout_status = 124;
-
-// The nearest that a PE knows to the start of the job.
-const Clock::time_point load_time = Clock::now();
 
 struct Inquiry {
     std::uint64_t asked;
@@ -41,12 +38,10 @@ StallWatch::StallWatch(const Witnesses& witnesses)
 
 void StallWatch::look() {
     if (self_.my_pe != 0) return answer_if_asked();
-    const std::chrono::duration<double> limit = witnesses_.job.settings.check_timeout;
-    if (limit > 0s && Clock::now() - load_time >= limit) {
-        bootstrap::abort_job(fmt::format("the job reached its time limit of {:g} s{}",
-                                         limit.count(), ask_everyone()),
-                             timeout_status);
-    }
+    const Settings& settings = witnesses_.job.settings;
+    if (is_past_time_limit(settings) && !profile::is_unwritten())
+        end_at_time_limit(settings, ask_everyone());
+    if (spml::gpu::is_in_use()) return;  // A kernel may be about to end a wait.
     std::vector<int> everyone(self_.n_pes);
     std::iota(everyone.begin(), everyone.end(), 0);
     if (boards_.rounds_stuck(everyone) > rounds_to_convict)

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "inspect/check/alike.hpp"
+#include "inspect/check/stacks.hpp"
 
 namespace isomer::inspect::check {
 namespace {
@@ -25,7 +26,8 @@ Activity doing(std::string_view call, std::string_view awaited = {}) {
     return activity;
 }
 
-Activity waiting(const core::PostedWait& wait, const Objects& objects) {
+// Only a thread that waits is asked: a signal would cut another's sleep short.
+Activity waiting(int thread, const core::PostedWait& wait, const Objects& objects) {
     const core::Awaited& awaited = wait.awaited;
     std::string what = awaited.what;
     const std::string address = fmt::to_string(awaited.object);
@@ -33,7 +35,11 @@ Activity waiting(const core::PostedWait& wait, const Objects& objects) {
         awaited.object != nullptr && at != std::string::npos) {
         what.replace(at, address.size(), objects.name_of(awaited.object));
     }
-    Activity activity = doing(wait.call.routine != nullptr ? describe(wait.call) : "exit", what);
+    Activity activity =
+        doing(wait.call.routine != nullptr
+                  ? Origin{wait.call.routine, trail_of_thread(thread, wait.call.caller)}.text()
+                  : "exit",
+              what);
     activity.meeting = awaited.meeting;
     if (awaited.is_lock) activity.lock = objects.segments().locate(awaited.object, 0);
     return activity;
@@ -88,19 +94,19 @@ std::string line_for(const Activity& activity, std::span<const Whereabouts> pes)
 Whereabouts my_whereabouts(const Witnesses& witnesses) {
     Whereabouts mine{};
     const std::map<int, core::PostedWait> waits = witnesses.job.board.waits();
-    for (const auto& [thread, wait] : waits) add(mine, waiting(wait, witnesses.objects));
+    for (const auto& [thread, wait] : waits) add(mine, waiting(thread, wait, witnesses.objects));
     for (const auto& [thread, call, inside] : witnesses.threads.sightings()) {
         if (!waits.contains(thread))
-            add(mine,
-                doing((inside ? "running in " : "outside the library, after ") + describe(call)));
+            add(mine, doing((inside ? "running in " : "outside the library, after ") +
+                            Origin{call.routine, {call.caller}}.text()));
     }
     if (mine.activities[0].threads == 0) add(mine, doing("outside the library"));
 
     std::size_t listed = 0;
-    for (const auto& [lock, call] : witnesses.locks.all()) {
+    for (const auto& [lock, held] : witnesses.locks.all()) {
         if (listed == mine.locks.size()) break;
         Whereabouts::HeldLock& entry = mine.locks[listed++];
-        entry.place = field<sizeof entry.place>(locate_call(call.caller).place());
+        entry.place = field<sizeof entry.place>(locate_call(held.call.caller).place());
         entry.lock = witnesses.job.segments.locate(lock, 0).value_or(spml::Location());
     }
     return mine;

@@ -27,6 +27,13 @@ public:
         std::ranges::push_heap(longest_, std::greater(), &Event::length);
     }
 
+    // Calls that have no event.
+    void skip(std::uint64_t calls, Duration begin) {
+        const std::lock_guard lock(lock_);
+        dropped_calls_ += calls;
+        first_drop_ = std::min(first_drop_, begin);
+    }
+
     void copy_to(Record& record) {
         const std::lock_guard lock(lock_);
         record.events = first_;

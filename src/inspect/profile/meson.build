@@ -9,7 +9,7 @@ page_template = configure_file(
 profile = declare_dependency(
   sources: files(
     'folder.cpp', 'gather.cpp', 'json.cpp', 'page.cpp', 'profiler.cpp', 'record.cpp',
-    'recorder.cpp', 'report.cpp', 'summary.cpp', 'trace.cpp',
+    'recorder.cpp', 'report.cpp', 'summary.cpp', 'tally.cpp', 'trace.cpp',
   ),
   include_directories: '.',
   dependencies: dependency('nlohmann_json', include_type: 'system'),

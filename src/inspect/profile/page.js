@@ -25,9 +25,6 @@ const sum = (values) => values.reduce((total, value) => total + value, 0);
 const largest = (values) => values.reduce((most, value) => Math.max(most, value), 0);
 const orDash = (format) => (value) => value > 0 ? format(value) : "–";
 
-// The threads of one PE can together spend longer in the library than the PE ran.
-const wholeTime = (pe) => Math.max(pe.run, pe.time);
-
 // `describe` is given the pointer's place in `target`, from 0 to below 1, and returns lines.
 function addTooltip(target, describe) {
   const tooltip = byId("tooltip");
@@ -60,15 +57,15 @@ function bar(parts, whole) {
 function showFacts() {
   document.title = `${profile.program} – Isomer profile`;
   byId("program").textContent = profile.program;
-  const whole = sum(profile.pes.map(wholeTime));
+  const whole = sum(profile.pes.map((pe) => pe.run));
   const facts = {
     "PEs": count(profile.pes.length),
     "Hosts": count(profile.hosts),
     "Run time": time(profile.run),
     "Calls": count(profile.calls),
     "Data": size(profile.bytes),
-    "Library": percent(profile.time - profile.waited, whole),
-    "Waiting": percent(profile.waited, whole),
+    "Library": percent(sum(profile.pes.map((pe) => pe.time - pe.waited)), whole),
+    "Waiting": percent(sum(profile.pes.map((pe) => pe.waited)), whole),
   };
   for (const [name, value] of Object.entries(facts)) {
     byId("facts").append(element("div", {}, element("dt", {}, name), element("dd", {}, value)));
@@ -77,7 +74,8 @@ function showFacts() {
   byId("dropped").hidden = false;
   byId("dropped").textContent =
     `${count(profile.droppedCalls)} of ${count(profile.calls)} calls were dropped from the ` +
-    "trace, which keeps each PE's first events and its longest. This page counts every call.";
+    "trace, which samples rapid calls, and keeps each PE's first events and its longest. " +
+    "This page counts every call.";
 }
 
 const ramp = [[222, 235, 250], [140, 185, 235], [56, 125, 210], [28, 72, 160], [16, 28, 84]];
@@ -115,16 +113,19 @@ function paintTraffic({ values, format }, logarithmic) {
 }
 
 function showTraffic() {
-  const { side, pesPerRow, put, get, atomic, operations } = profile.traffic;
+  const { side, pesPerRow, put, get, atomic, message, operations } = profile.traffic;
   const measures = {
-    "All bytes": { values: put.map((bytes, i) => bytes + get[i] + atomic[i]), format: size },
+    "All bytes": { values: put.map((bytes, i) => bytes + get[i] + atomic[i] + message[i]),
+                   format: size },
     "Bytes put": { values: put, format: size },
     "Bytes got": { values: get, format: size },
     "Bytes of atomics": { values: atomic, format: size },
+    "Bytes of messages": { values: message, format: size },
     "Operations": { values: operations, format: count },
   };
   byId("traffic-note").textContent =
-    (largest(operations) > 0 ? "Puts, gets and atomics. " : "No puts, gets or atomics were made. ") +
+    (largest(operations) > 0 ? "Puts, gets, atomics and active messages. "
+      : "No puts, gets, atomics or active messages were made. ") +
     "Collectives and accesses through shmem_ptr are not shown." +
     (pesPerRow > 1 ? ` Each row and column adds up ${pesPerRow} PEs.` : "");
 
@@ -152,9 +153,9 @@ function showTraffic() {
 
 function showTimes() {
   const { pes } = profile;
-  const longest = largest(pes.map(wholeTime));
+  const longest = largest(pes.map((pe) => pe.run));
   const partsOf = (pe) =>
-    ({ waiting: pe.waited, library: pe.time - pe.waited, program: wholeTime(pe) - pe.time });
+    ({ waiting: pe.waited, library: pe.time - pe.waited, program: pe.run - pe.time });
   const thickness = pes.length > 64 ? 1 : Math.min(0.8, pes.length / 8);
   pes.forEach((pe, number) => {
     const row = bar(partsOf(pe), longest);
@@ -167,7 +168,7 @@ function showTimes() {
   addTooltip(byId("pe-bars"), (x, y) => {
     const number = Math.floor(y * pes.length);
     const pe = pes[number];
-    const line = (name, part) => `${name}: ${time(part)} (${percent(part, wholeTime(pe))})`;
+    const line = (name, part) => `${name}: ${time(part)} (${percent(part, pe.run)})`;
     const { program, library, waiting } = partsOf(pe);
     return [`PE ${number} on ${pe.host}`, line("Program", program), line("Library", library),
             line("Waiting", waiting), `Calls: ${count(pe.calls)}`];
@@ -179,7 +180,8 @@ function showTimes() {
     (pes[most].waited === pes[least].waited ? "" :
       `PE ${most} waited most, ${time(pes[most].waited)}, and PE ${least} least, ` +
       `${time(pes[least].waited)}. Whichever waits least tends to hold up the others. `) +
-    (pes.some((pe) => pe.threads > 1) ? "The times of a PE's threads are added up." : "");
+    (pes.some((pe) => pe.threads > 1) ?
+      "A PE's times are those of its thread that was longest in the library." : "");
 }
 
 // A column has a title, the `key` to sort by, and a way to `show` that key's value.
@@ -235,14 +237,28 @@ function showSites() {
   showTable("sites", sites, [{
     title: "Call site", key: "place", className: "text site",
     show: (place, site) => element("span", { title: place },
-      place.split("/").at(-1) || "–", " ", element("small", {}, site.function)),
+      place.split("/").at(-1) || "–", " ", element("small", {}, site.function),
+      ...site.callers.map((caller) => element("div", {}, element("small", {}, `from ${caller}`)))),
   }]);
   byId("sites-note").textContent = "Times are added up over the PEs. " +
     (siteCount > sites.length ? `These are the ${sites.length} hottest of ${count(siteCount)} sites. ` : "") +
     (sites.some((site) => /0x[0-9a-f]+$/.test(site.place)) ? "Compile with -g to see files and lines." : "");
 }
 
+function showPhases() {
+  if (profile.phases.length === 0) return;
+  const row = (tag, [name, ...numbers]) => element("tr", {},
+    element(tag, { className: "text" }, name), ...numbers.map((text) => element(tag, {}, text)));
+  byId("phases").hidden = false;
+  byId("phases").append(element("table", {},
+    element("thead", {}, row("th", ["Phase", "Run", "Calls", "Bytes", "Time", "Waiting"])),
+    element("tbody", {}, ...profile.phases.map((phase) => row("td", [
+      phase.name, time(phase.run), count(phase.calls), orDash(size)(phase.bytes),
+      orDash(time)(phase.time), orDash(time)(phase.waited)])))));
+}
+
 showFacts();
+showPhases();
 showTraffic();
 showTimes();
 showSites();

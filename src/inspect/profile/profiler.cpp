@@ -1,20 +1,25 @@
 #include "inspect/profile/profiler.hpp"
 
 #include "base/error.hpp"
+#include "base/standard_io.hpp"
 #include "base/text.hpp"
 #include "core/wait.hpp"
 #include "inspect/profile/folder.hpp"
 #include "inspect/profile/gather.hpp"
 #include "inspect/profile/recorder.hpp"
 #include "inspect/profile/report.hpp"
+#include "inspect/time_limit.hpp"
+#include "runtime/watcher.hpp"
 
 namespace isomer::inspect::profile {
 namespace {
 
+std::atomic<bool> unwritten = false;
+
 // The program's work is done by now, so a file that cannot be written does not fail the job.
 void publish(const Report& report, const Folder& folder) {
     const std::string text = summary(report);
-    std::fflush(stdout);
+    flush_streams();
     fmt::print(stderr, "isomer: {}\n", text);
     try {
         folder.write(Folder::summary_name, [&](std::ostream& out) { out << text; });
@@ -42,11 +47,24 @@ public:
         : job_(job), recorder_(recorder), folder_(folder) {
         core::Waiter::timed = true;
         recorder_.set_enabled(true);
+        unwritten = true;
+        if (job.settings.check_timeout.count() > 0)
+            timer_.emplace(std::chrono::milliseconds(50), [this] { write_if_time_is_up(); });
     }
 
-    void enter(const core::Call& /*call*/) override { recorder_.enter(); }
-    void leave(const core::Call& call) override { recorder_.leave(call); }
-    void transfer(const Transfer& transfer) override { recorder_.count_transfer(transfer); }
+    void enter(const core::Call& call) override { recorder_.enter(call); }
+    void leave(const core::Call& /*call*/) override { recorder_.leave(); }
+    void transfer(const Transfer& transfer) override {
+        recorder_.count_traffic(traffic_of(transfer.kind), transfer.pe, transfer.size());
+    }
+    bool lets_pass(core::Call call, Transfer::Aim aim, const void* /*symmetric*/,
+                   const void* /*local*/, std::size_t size) override {
+        return recorder_.count_untimed(call, traffic_of(aim.kind), aim.pe, size);
+    }
+    void sending(const Message& message) override {
+        recorder_.count_traffic(Traffic::message, message.pe, message.size);
+    }
+    void begin_phase(const char* name) override { recorder_.begin_phase(name); }
     void collective(const Collective& collective) override {
         recorder_.count_bytes(collective.size);
     }
@@ -54,21 +72,50 @@ public:
     void set_level(int level) override { recorder_.set_enabled(level > 0); }
 
     void finish() override {
+        timer_.reset();
         recorder_.count_wait_outside_calls("exit");
         recorder_.set_enabled(false);
         core::Waiter::timed = false;
         job_.world().sync();  // Naming the sites takes CPU time from PEs that are still timed.
         std::vector<std::string> records = gather(job_.world(), recorder_.snapshot().serialized());
         if (folder_ != nullptr) publish({std::move(records), job_.roster.host_of}, *folder_);
+        unwritten = false;
     }
 
 private:
+    static Traffic::Kind traffic_of(Transfer::Kind kind) {
+        static_assert(static_cast<int>(Transfer::Kind::get) == Traffic::get &&
+                      static_cast<int>(Transfer::Kind::atomic) == Traffic::atomic);
+        return static_cast<Traffic::Kind>(kind);
+    }
+
+    // The program may be in the middle of a collective, so the records go through the launcher.
+    void write_if_time_is_up() {
+        if (!unwritten || !is_past_time_limit(job_.settings)) return;
+        recorder_.set_enabled(false);
+        std::this_thread::sleep_for(
+            std::chrono::milliseconds(20));  // For calls that are being counted.
+        const std::string name = job_.launcher.exchange(recorder_.snapshot().serialized(),
+                                                        bootstrap::Launcher::Audience::job);
+        if (folder_ != nullptr) {
+            std::vector<std::string> records(job_.self.n_pes);
+            for (int pe = 0; pe < job_.self.n_pes; ++pe)
+                records[pe] = job_.launcher.fetch(pe, name);
+            publish({std::move(records), job_.roster.host_of}, *folder_);
+            if (!job_.settings.check) end_at_time_limit(job_.settings, "");
+        }
+        unwritten = false;
+    }
+
     runtime::Job& job_;
     Recorder& recorder_;
     const Folder* folder_;  // Only on PE 0.
+    std::optional<runtime::Watcher> timer_;
 };
 
 }  // namespace
+
+bool is_unwritten() { return unwritten; }
 
 // The folder and the recorder are never destroyed: a later init adds to the same profile, and the
 // last finalize may come after static destructors.

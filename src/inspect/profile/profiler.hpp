@@ -7,4 +7,7 @@ namespace isomer::inspect::profile {
 // Collective. Its `finish` overwrites the slots of split teams, so it comes last among observers.
 std::unique_ptr<Observer> make_profiler(runtime::Job& job);
 
+// Whether the job has a profile that is yet to be written.
+bool is_unwritten();
+
 }  // namespace isomer::inspect::profile

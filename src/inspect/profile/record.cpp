@@ -18,7 +18,16 @@ void transfer_fields(Archive& archive, AnyRecord& record) {
         sequence(site.place);
         sequence(site.function);
         archive.bytes(&site.totals, sizeof site.totals);
+        archive.length(site.callers);
+        for (auto& caller : site.callers) sequence(caller);
     }
+    archive.length(record.phases);
+    for (auto& phase : record.phases) {
+        sequence(phase.name);
+        archive.bytes(&phase.run, sizeof phase.run);
+        archive.bytes(&phase.totals, sizeof phase.totals);
+    }
+    sequence(record.phase_events);
     sequence(record.traffic);
     sequence(record.events);
 }

@@ -1,6 +1,8 @@
 // What one PE measured, in the form in which it travels to PE 0.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <string>
@@ -14,6 +16,8 @@ using Duration = std::chrono::nanoseconds;
 // These limits bound the memory of a run, and the size of its files.
 inline constexpr std::size_t most_events_in_job = 200'000;
 inline constexpr std::size_t most_events_in_pe = 50'000;
+inline constexpr std::size_t most_phases = 256;
+inline constexpr std::size_t most_phase_events = 1000;
 inline constexpr int most_heat_map_rows = 256;
 inline constexpr std::size_t longest_name = 200;
 
@@ -34,18 +38,25 @@ struct Totals {
         waited += more.waited;
         return *this;
     }
+    // Estimated times can shrink as they are settled.
+    Totals since(const Totals& earlier) const {
+        return {calls - earlier.calls, bytes - earlier.bytes,
+                std::max(time - earlier.time, waited - earlier.waited), waited - earlier.waited};
+    }
 };
 
 struct Traffic {
-    std::uint64_t put_bytes = 0;
-    std::uint64_t get_bytes = 0;
-    std::uint64_t atomic_bytes = 0;
+    enum Kind : std::uint8_t { put, get, atomic, message, kinds };
+
+    std::array<std::uint64_t, kinds> bytes{};
     std::uint64_t operations = 0;
 
+    void add(Kind kind, std::size_t size) {
+        bytes[kind] += size;
+        ++operations;
+    }
     Traffic& operator+=(const Traffic& more) {
-        put_bytes += more.put_bytes;
-        get_bytes += more.get_bytes;
-        atomic_bytes += more.atomic_bytes;
+        for (std::size_t kind = 0; kind < kinds; ++kind) bytes[kind] += more.bytes[kind];
         operations += more.operations;
         return *this;
     }
@@ -71,6 +82,13 @@ struct Site {
     std::string place;
     std::string function;
     Totals totals;
+    std::vector<std::string> callers = {};  // The commonest ways here: "ring.c:40 in main".
+};
+
+struct Phase {
+    std::string name;
+    Duration run{};
+    Totals totals = {};
 };
 
 struct Record {
@@ -78,6 +96,7 @@ struct Record {
         Duration origin{};    // When the PE left the barrier that starts the profile.
         Duration profiled{};  // Excludes the time when profiling was off.
         std::uint32_t threads = 0;
+        Totals busiest_thread;            // That which spent longest in the library.
         std::uint64_t dropped_calls = 0;  // Counted in the totals, but in no event.
         Duration first_drop{};            // Events are complete up to here.
     };
@@ -87,6 +106,8 @@ struct Record {
     std::vector<Site> sites;
     std::vector<Traffic> traffic;  // By column of the heat map.
     std::vector<Event> events;
+    std::vector<Phase> phases;
+    std::vector<Event> phase_events;  // Their `site` is the phase.
 
     std::string serialized() const;
     static Record unpack(std::string_view bytes);

@@ -3,10 +3,10 @@
 #include <unistd.h>
 
 #include <climits>
+#include <cstring>
 
 #include "base/error.hpp"
 #include "core/wait.hpp"
-#include "inspect/source_location.hpp"
 
 namespace isomer::inspect::profile {
 namespace {
@@ -31,27 +31,22 @@ std::string host_name() {
     return name.data();
 }
 
-// A path's end and a function's beginning say the most.
-Site named_site(const char* routine, const void* caller) {
-    if (caller == nullptr) return {routine, "", "", {}};
-    const SourceLocation location = locate_call(caller);
-    Site site = {routine, location.place(), location.function, {}};
-    if (site.place.size() > longest_name) {
-        site.place = fmt::format("...{}", site.place.substr(site.place.size() - longest_name));
+// What two readings of the clock show with nothing between them.
+Duration measure_clock_cost() {
+    std::array<Duration, 101> costs;
+    for (Duration& cost : costs) {
+        const Duration begin = now();
+        cost = now() - begin;
     }
-    if (site.function.size() > longest_name) {
-        site.function = fmt::format("{}...", site.function.substr(0, longest_name));
-    }
-    return site;
+    std::ranges::sort(costs);
+    return costs[costs.size() / 2];
 }
 
 }  // namespace
 
-thread_local Recorder::Track* Recorder::my_track_ = nullptr;
-
 Recorder::Recorder(int n_pes)
     : n_pes_(n_pes),
-      pes_per_row_(pes_per_row(n_pes)),
+      clock_cost_(measure_clock_cost()),
       events_(std::min(most_events_in_pe, most_events_in_job / n_pes)) {
     facts_.origin = now();
     // Unlike a thread_local's destructor, this does not run before the program's exit handlers.
@@ -72,69 +67,157 @@ void Recorder::set_enabled(bool enabled) {
     if (!enabled) facts_.profiled += now() - enabled_since_;
 }
 
-void Recorder::enter() {
-    Track& track = my_track();
-    track.recording = enabled_.load(std::memory_order_relaxed);
-    if (!track.recording) return;
-    track.waited_before = core::Waiter::time_waited;
-    track.call = {};
-    track.call.begin = now();
+Duration Recorder::profiled() const {
+    return facts_.profiled + (enabled_ ? now() - enabled_since_ : 0s);
 }
 
-void Recorder::count_transfer(const Transfer& transfer) {
-    Track& track = my_track();
-    if (!track.recording) return;
-    Traffic& traffic = track.traffic[transfer.pe / pes_per_row_];
-    ++traffic.operations;
-    switch (transfer.kind) {
-        case Transfer::Kind::put: traffic.put_bytes += transfer.size(); break;
-        case Transfer::Kind::get: traffic.get_bytes += transfer.size(); break;
-        case Transfer::Kind::atomic: traffic.atomic_bytes += transfer.size(); break;
-    }
-    track.call.totals.bytes += transfer.size();
-    track.call.pe = transfer.pe;
+Totals Recorder::Track::totals() {
+    const std::lock_guard guard(lock);
+    Totals all;
+    for (const auto& [key, tally] : tallies) all += tally.totals();
+    return all;
 }
 
-void Recorder::count_bytes(std::size_t size) { my_track().call.totals.bytes += size; }
+void Recorder::end_phase() {
+    if (!phase_) return;
+    Totals all;
+    for (Track& track : tracks_) all += track.totals();
+    phase_->end = now();
+    phase_->totals = all.since(phase_->totals);
+    phases_[phase_->site].totals += phase_->totals;
+    phases_[phase_->site].run += profiled() - profiled_before_phase_;
+    if (phase_events_.size() < most_phase_events) phase_events_.push_back(*phase_);
+    phase_.reset();
+}
 
-void Recorder::leave(const core::Call& call) {
+void Recorder::begin_phase(const char* name) {
+    const std::lock_guard lock(mutex_);
+    end_phase();
+    if (name == nullptr) return;
+    std::string text(name, strnlen(name, longest_name));
+    if (phases_.size() >= most_phases && std::ranges::count(phases_, text, &Phase::name) == 0)
+        text = "(others)";
+    auto phase = std::ranges::find(phases_, text, &Phase::name);
+    if (phase == phases_.end()) phase = phases_.insert(phase, {text});
+    phase_ = Event();
+    phase_->site = phase - phases_.begin();
+    for (Track& track : tracks_) phase_->totals += track.totals();
+    profiled_before_phase_ = profiled();
+    phase_->begin = now();
+}
+
+Tally& Recorder::tally_for(Track& track, const core::Call& call) {
+    Tally*& recent = track.recent_for(call);
+    if (recent->is_for(call)) return *recent;
+    const SiteKey key = {call.caller, call.routine};
+    if (const auto known = track.tallies.find(key); known != track.tallies.end())
+        return *(recent = &known->second);
+    const std::lock_guard lock(mutex_);
+    const std::lock_guard guard(track.lock);
+    recent = &track.tallies[key];
+    recent->call = call;
+    recent->number = site_numbers_.try_emplace(key, site_numbers_.size()).first->second;
+    return *recent;
+}
+
+// The time of a handler's calls belongs to the call that ran the handler.
+void Recorder::enter(const core::Call& call) {
     Track& track = my_track();
-    if (std::exchange(track.recording, false)) {
-        track.call.end = now();
-        count_call(track, call);
-    }
+    if (++track.depth > track.open.size()) return;
+    OpenCall& open = track.open[track.depth - 1];
+    open.tally = enabled_.load(std::memory_order_relaxed) ? &tally_for(track, call) : nullptr;
+    if (open.tally == nullptr) return;
+    open.waited_before = core::Waiter::time_waited;
+    open.event.totals.bytes = 0;
+    open.event.pe = Event::no_pe;
+    open.is_timed = track.depth == 1 && !open.tally->pass();
+    open.event.begin = open.is_timed ? now() : 0s;
+}
+
+void Recorder::count_traffic(Traffic::Kind kind, int pe, std::size_t size) {
+    Track& track = my_track();
+    if (track.depth - 1 >= track.open.size() || track.open[track.depth - 1].tally == nullptr)
+        return;
+    track.traffic[pe].add(kind, size);
+    track.open[track.depth - 1].event.totals.bytes += size;
+    track.open[track.depth - 1].event.pe = pe;
+}
+
+void Recorder::count_bytes(std::size_t size) { my_track().open[0].event.totals.bytes += size; }
+
+void Recorder::leave() {
+    Track& track = my_track();
+    if (track.depth == 0 || --track.depth >= track.open.size()) return;
+    OpenCall& open = track.open[track.depth];
     track.waited_before = core::Waiter::time_waited;
+    if (open.tally == nullptr) return;
+    Event& event = open.event;
+    if (open.is_timed) {
+        event.end = now();
+        event.totals.waited = std::min(track.waited_before - open.waited_before, event.length());
+        count_timed(track, *open.tally, event);
+    } else if (track.depth > 0) {
+        open.tally->settled += {1, event.totals.bytes};
+        events_.skip(1, track.run.end);
+    } else {
+        const Duration waited = track.waited_before - open.waited_before;
+        open.tally->settled += {0, event.totals.bytes, waited, waited};
+    }
 }
 
 void Recorder::count_wait_outside_calls(const char* routine) {
     Track& track = my_track();
     const Duration waited = core::Waiter::time_waited - track.waited_before;
     if (!enabled_ || waited <= 0s) return;
-    track.call = {};
-    track.call.end = now();
-    track.call.begin = std::max(track.call.end - waited, track.run.end);
-    count_call(track, {routine, nullptr});
+    Event event;
+    event.end = now();
+    event.begin = std::max(event.end - waited, track.run.end);
+    event.totals.waited = event.length();
+    count_timed(track, tally_for(track, {routine, nullptr}), event);
 }
 
 Record Recorder::snapshot() {
     const std::lock_guard lock(mutex_);
     Record record;
+    record.traffic.resize(heat_map_rows(n_pes_));
+    std::vector<Tally> sites(site_numbers_.size());
+    for (Track& track : tracks_) {
+        if (OpenCall& open = track.open[0];
+            track.depth > 0 && open.tally != nullptr && open.is_timed) {
+            open.event.end = now();
+            open.event.totals.waited = open.event.length();
+            count_timed(track, *std::exchange(open.tally, nullptr), open.event);
+        }
+        const Totals own = track.totals();
+        if (own.time >= facts_.busiest_thread.time) facts_.busiest_thread = own;
+        const std::lock_guard guard(track.lock);
+        end_run(track);
+        for (const auto& [key, tally] : track.tallies) {
+            sites[tally.number].call = tally.call;
+            sites[tally.number].settled += tally.totals();
+            tally.add_trails_to(sites[tally.number]);
+        }
+        for (int pe = 0; pe < n_pes_; ++pe)
+            record.traffic[pe / pes_per_row(n_pes_)] += track.traffic[pe];
+    }
+    end_phase();
     record.facts = facts_;
     record.facts.threads = tracks_.size();
+    Totals& busiest = record.facts.busiest_thread;
+    busiest.time = std::min(busiest.time, facts_.profiled);
+    busiest.waited = std::min(busiest.waited, busiest.time);
     record.host = host_name();
-    record.sites.resize(site_numbers_.size());
-    for (const auto& [key, number] : site_numbers_) {
-        record.sites[number] = named_site(key.second, key.first);
-    }
-    record.traffic.resize(heat_map_rows(n_pes_));
-    for (Track& track : tracks_) {
-        end_run(track);
-        for (const auto& [key, own] : track.sites) record.sites[own.site].totals += own.totals;
-        for (std::size_t i = 0; i < track.traffic.size(); ++i) {
-            record.traffic[i] += track.traffic[i];
+    for (const Tally& site : sites) record.sites.push_back(site.site());
+    record.phases = phases_;
+    record.phase_events = phase_events_;
+    events_.copy_to(record);
+    for (const Track& track : tracks_) {
+        for (const auto& [key, tally] : track.tallies) {
+            if (tally.untimed() == 0) continue;
+            record.facts.dropped_calls += tally.untimed();
+            record.facts.first_drop = std::min(record.facts.first_drop, tally.last_timed());
         }
     }
-    events_.copy_to(record);
     return record;
 }
 
@@ -142,8 +225,7 @@ Recorder::Track& Recorder::my_track() {
     if (my_track_ != nullptr) return *my_track_;
     const std::lock_guard lock(mutex_);
     if (idle_tracks_.empty()) {
-        tracks_.push_back({*this, static_cast<std::uint32_t>(tracks_.size()),
-                           std::vector<Traffic>(heat_map_rows(n_pes_))});
+        tracks_.emplace_back(*this, static_cast<std::uint32_t>(tracks_.size()));
         idle_tracks_.push_back(&tracks_.back());
     }
     my_track_ = idle_tracks_.back();
@@ -153,21 +235,22 @@ Recorder::Track& Recorder::my_track() {
     return *my_track_;
 }
 
-void Recorder::count_call(Track& track, const core::Call& call) {
-    const auto [entry, is_new] = track.sites.try_emplace({call.caller, call.routine});
-    SiteTotals& site = entry->second;
-    if (is_new) {
-        const std::lock_guard lock(mutex_);
-        site.site = site_numbers_.try_emplace(entry->first, site_numbers_.size()).first->second;
-    }
-
-    Event& event = track.call;
-    event.site = site.site;
+void Recorder::count_timed(Track& track, Tally& tally, Event event) {
+    const std::lock_guard guard(track.lock);
+    event.site = tally.number;
     event.thread = track.number;
     event.totals.calls = 1;
-    event.totals.time = event.length();
-    event.totals.waited = std::min(core::Waiter::time_waited - track.waited_before, event.length());
-    site.totals += event.totals;
+    event.totals.time = std::max(event.length() - clock_cost_, event.totals.waited);
+
+    // Untimed calls are traced if they were a loop of their own.
+    const Duration last_timed = tally.last_timed();
+    const bool is_own_loop = track.run.totals.calls > 0 && track.run.site == event.site;
+    if (const Totals between = tally.count(event); between.calls > 0 && is_own_loop) {
+        track.run.totals += between;
+        track.run.end = event.begin;
+    } else if (between.calls > 0) {
+        events_.skip(between.calls, last_timed);
+    }
 
     if (continues(track.run, event)) {
         track.run.end = event.end;

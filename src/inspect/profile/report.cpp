@@ -16,12 +16,18 @@ std::vector<Report::Row> rows_by(const std::vector<Report::Pe>& pes, Naming name
     std::map<Name, Report::Row> by_name;
     for (int pe = 0; pe < std::ssize(pes); ++pe) {
         std::map<Name, Totals> own;
-        for (const Site& site : pes[pe].sites) own[name_of(site)] += site.totals;
+        std::map<Name, const Site*> slowest;
+        for (const Site& site : pes[pe].sites) {
+            own[name_of(site)] += site.totals;
+            const Site*& other = slowest[name_of(site)];
+            if (other == nullptr || site.totals.time > other->totals.time) other = &site;
+        }
         for (const auto& [name, totals] : own) {
             Report::Row& row = by_name[name];
             if (row.pes++ == 0) std::tie(row.routine, row.place, row.function) = name;
             row.totals += totals;
             if (totals.time < row.slowest_time) continue;
+            row.callers = slowest[name]->callers;
             row.slowest_pe = pe;
             row.slowest_time = totals.time;
         }
@@ -42,9 +48,11 @@ void align_clocks(std::vector<Report::Pe>& pes, int host_count) {
     for (Report::Pe& pe : pes) {
         const Duration origin = origins[pe.host_number];
         pe.facts.first_drop -= origin;
-        for (Event& event : pe.events) {
-            event.begin -= origin;
-            event.end -= origin;
+        for (std::vector<Event>* events : {&pe.events, &pe.phase_events}) {
+            for (Event& event : *events) {
+                event.begin -= origin;
+                event.end -= origin;
+            }
         }
     }
 }
@@ -61,6 +69,13 @@ Report::Report(std::vector<std::string> packed_records, std::span<const int> hos
         totals += pe.totals;
         profiled = std::max(profiled, pe.facts.profiled);
         dropped_calls += pe.facts.dropped_calls;
+        for (const Phase& own : pe.phases) {
+            auto phase = std::ranges::find(phases, own.name, &Phase::name);
+            if (phase == phases.end() && phases.size() > most_phases) continue;
+            if (phase == phases.end()) phase = phases.insert(phase, {own.name});
+            phase->run = std::max(phase->run, own.run);
+            phase->totals += own.totals;
+        }
         pes.push_back(std::move(pe));
     }
     align_clocks(pes, host_count);

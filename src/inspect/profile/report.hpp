@@ -29,6 +29,8 @@ struct Report {
     int host_count = 0;
     std::vector<Row> routines;  // Both by time, the most first.
     std::vector<Row> sites;
+    // In order of appearance. `run` is the longest of any PE.
+    std::vector<Phase> phases;
     Totals totals;
     Duration profiled{};  // The longest of any PE.
     std::uint64_t dropped_calls = 0;

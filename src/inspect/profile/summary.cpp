@@ -13,6 +13,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t most_routines = 10;
+constexpr std::size_t most_summary_sites = 8;
 constexpr std::size_t most_pes = 8;
 
 std::string format_time(Duration time) {
@@ -49,13 +50,47 @@ std::string routine_table(const std::vector<Report::Row>& routines) {
     return table;
 }
 
+// Escapes what would disturb a terminal.
+std::string plain(std::string_view text) {
+    const std::string quoted = quote(text);
+    return quoted.substr(1, quoted.size() - 2);
+}
+
+std::string site_table(std::span<const Report::Row> sites) {
+    std::string table = fmt::format("  {:>12} {:>11}  {}\n", "calls", "time", "hottest call sites");
+    for (const Report::Row& site : sites.first(std::min(most_summary_sites, sites.size()))) {
+        table += fmt::format("  {:>12} {:>11}  {}{}{}\n", site.totals.calls,
+                             format_time(site.totals.time), site.routine,
+                             site.place.empty() ? "" : " at " + plain(site.place),
+                             site.function.empty() ? "" : " in " + plain(site.function));
+        for (const std::string& caller : site.callers)
+            table += fmt::format("{:30}from {}\n", "", plain(caller));
+    }
+    return table;
+}
+
+std::string phase_table(const std::vector<Phase>& phases) {
+    if (phases.empty()) return "";
+    const auto line = [](const auto&... cells) {
+        return fmt::format("  {:<24} {:>11} {:>12} {:>11} {:>11} {:>11}\n", cells...);
+    };
+    std::string table = line("phase", "run", "calls", "bytes", "time", "waiting");
+    for (const auto& [name, run, totals] : phases) {
+        table += line(plain(name), format_time(run), totals.calls,
+                      totals.bytes > 0 ? format_size(totals.bytes) : "-", format_time(totals.time),
+                      format_time(totals.waited));
+    }
+    return table + "\n";
+}
+
 // Of many PEs, shows those that wait most, and those that wait least and so hold the others up.
 std::string pe_table(const std::vector<Report::Pe>& pes) {
     std::vector<std::size_t> shown(pes.size());
     std::iota(shown.begin(), shown.end(), 0);
     if (pes.size() > most_pes) {
-        std::ranges::stable_sort(shown, std::greater(),
-                                 [&](std::size_t pe) { return pes[pe].totals.waited; });
+        std::ranges::stable_sort(shown, std::greater(), [&](std::size_t pe) {
+            return pes[pe].facts.busiest_thread.waited;
+        });
         shown.erase(shown.begin() + most_pes / 2, shown.end() - most_pes / 2);
     }
     const auto line = [](const auto&... cells) {
@@ -67,18 +102,22 @@ std::string pe_table(const std::vector<Report::Pe>& pes) {
             table += fmt::format("  {:>6} {} more in between\n", "...", pes.size() - most_pes);
         }
         const Report::Pe& pe = pes[shown[i]];
-        table += line(shown[i], format_time(pe.facts.profiled), format_time(pe.totals.time),
-                      format_time(pe.totals.waited));
+        table += line(shown[i], format_time(pe.facts.profiled),
+                      format_time(pe.facts.busiest_thread.time),
+                      format_time(pe.facts.busiest_thread.waited));
     }
+    if (std::ranges::any_of(pes, [](const Report::Pe& pe) { return pe.facts.threads > 1; }))
+        table += "  A PE's times are those of its thread that was longest in the library.\n";
     return table;
 }
 
 }  // namespace
 
 std::string summary(const Report& report) {
-    std::string text = fmt::format("profile of {} on {} PE{}\n\n{}\n{}", quote(report.program),
-                                   report.pes.size(), report.pes.size() == 1 ? "" : "s",
-                                   routine_table(report.routines), pe_table(report.pes));
+    std::string text = fmt::format(
+        "profile of {} on {} PE{}\n\n{}\n{}\n{}{}", quote(report.program), report.pes.size(),
+        report.pes.size() == 1 ? "" : "s", routine_table(report.routines), site_table(report.sites),
+        phase_table(report.phases), pe_table(report.pes));
     if (report.dropped_calls > 0) {
         text += fmt::format("\n  {} of {} calls were dropped from the trace; totals count all.\n",
                             report.dropped_calls, report.totals.calls);

@@ -63,7 +63,7 @@ void write_events(TraceWriter& trace, const Report::Pe& pe, int pid, int first_t
     }
     if (pe.facts.dropped_calls == 0) return;
     trace.add("I", pid, first_tid,
-              fmt::format(R"("cat":"isomer","ts":{},"s":"t","name":"only the longest events )"
+              fmt::format(R"("cat":"isomer","ts":{},"s":"t","name":"only some events )"
                           R"(from here on","args":{{"dropped_calls":{}}})",
                           microseconds(pe.facts.first_drop), pe.facts.dropped_calls));
 }
@@ -88,6 +88,14 @@ void write_trace(std::ostream& out, const Report& report) {
         for (std::uint32_t thread = 1; thread < pe.facts.threads; ++thread) {
             trace.name("thread", pid, tid++, fmt::format("PE {}, thread {}", number, thread));
         }
+        if (pe.phase_events.empty()) continue;
+        for (const Event& phase : pe.phase_events) {
+            trace.add("X", pid, tid,
+                      fmt::format(R"("cat":"phase","ts":{},"dur":{},"name":{})",
+                                  microseconds(phase.begin), microseconds(phase.length()),
+                                  json_string(pe.phases[phase.site].name)));
+        }
+        trace.name("thread", pid, tid++, fmt::format("PE {}, phases", number));
     }
     out << "\n]}\n";
 }

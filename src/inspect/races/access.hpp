@@ -68,7 +68,7 @@ constexpr bool writes(Kind kind) {
            kind != Kind::watch && kind != Kind::collective_read;
 }
 constexpr bool is_signal(Datatype type) { return type >= Datatype::signal_set; }
-// Whether a fence orders it. It does not order gets.
+// Whether a fence puts it before what follows.
 constexpr bool obeys_fences(Kind kind) { return kind == Kind::write || is_atomic(kind); }
 
 // Whether the two need an order, if they touch the same byte.

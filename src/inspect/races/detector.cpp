@@ -158,9 +158,14 @@ public:
     }
     void released(const void* block) override {
         take_turn([&](const Turn& /*turn*/) {
-            const check::Span span = {address_of(block), sizes_.extract(block).mapped()};
-            tracker_.ledger.forget(span.start, span.size);
-            tracker_.reporter.stop_ignoring(span);
+            forget({address_of(block), sizes_.extract(block).mapped()});
+        });
+    }
+    void removing(const memheap::Segment& segment) override {
+        const auto* end = segment.start + segment.reserve;
+        take_turn([&](const Turn& /*turn*/) {
+            sizes_.erase(sizes_.lower_bound(segment.start), sizes_.lower_bound(end));
+            forget({address_of(segment.start), segment.size()});
         });
     }
     void ignore_races(const void* start, std::size_t size) override {
@@ -176,6 +181,8 @@ public:
         stop();
         job_.world().sync();
         const std::uint64_t count = job_.self.my_pe == 0 ? tracker_.post.claims() : 0;
+        if (job_.self.my_pe == 0 && spml::gpu::is_in_use())
+            say("isomer: races were not looked for once a GPU was in use");
         if (count == 0) return;
         has_found_races = true;
         say(fmt::format(
@@ -196,6 +203,11 @@ private:
         watcher_.reset();
         const Exclusion exclusion;
         tracker = nullptr;
+    }
+
+    void forget(check::Span span) {
+        tracker_.ledger.forget(span.start, span.size);
+        tracker_.reporter.stop_ignoring(span);
     }
 
     Site site(Kind kind) { return tracker_.sites.of(core::current_call, kind); }
@@ -254,7 +266,7 @@ private:
                            target_site(transfer),
                            {location_of(transfer.symmetric), shape.block, shape.count,
                             gets ? shape.source_stride : shape.dest_stride},
-                           gets && completes ? 0 : queue.channel,
+                           completes && !queue.incomplete[transfer.pe] ? 0 : queue.channel,
                            transfer.signal != nullptr ? location_of(transfer.signal) + 1 : 0};
         if (!completes) queue.incomplete[transfer.pe] = queue.unfenced[transfer.pe] = true;
         tracker_.issue(lane, transfer.pe, note);
@@ -262,7 +274,8 @@ private:
         if (writes(note.site.kind)) {
             tracker_.post.log(lane.strand,
                               {note.moment.epoch, note.site, queue.channel, transfer.pe});
-            if (is_atomic(note.site.kind)) tracker_.leave(lane, transfer.pe, note.extent.start);
+            if (is_atomic(note.site.kind))
+                tracker_.leave(lane, transfer.pe, note.extent.start, note.channel != 0);
             lane.is_published = true;
         }
         if (transfer.fetches && completes) {

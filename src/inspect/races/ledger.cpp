@@ -13,6 +13,9 @@ void Ledger::take(const Note& note, const Clock& clock) {
     const Entry access = {
         0, note.moment, note.what == Note::What::completed ? note.moment : never, note.site,
         note.channel != 0 ? streams_.issue(note.moment, note.channel, note.tag) : 0};
+    // An answer shows that the question has arrived, behind all that was fenced before it.
+    if (access.done != never && access.stream != 0)
+        streams_.arrived(note.moment, access.stream, note.moment, clock);
     Extent extent = note.extent;
     if (extent.stride == static_cast<std::ptrdiff_t>(extent.block))
         extent = {extent.start, extent.block * extent.count};
@@ -23,7 +26,9 @@ void Ledger::take(const Note& note, const Clock& clock) {
 }
 
 bool Ledger::fence_would_order(const Entry& earlier, const Entry& later) const {
-    return obeys_fences(earlier.site.kind) && obeys_fences(later.site.kind) &&
+    // A blocking get comes after a fence too. A non-blocking one need not.
+    return obeys_fences(earlier.site.kind) &&
+           (obeys_fences(later.site.kind) || later.done != never) &&
            streams_.share_channel(earlier.stream, later.stream) &&
            streams_.channel_of(later.stream) % 2 == 0;
 }
@@ -85,10 +90,7 @@ bool Ledger::observe(const Extent& extent, Moment moment, Clock* clock, bool its
         for (std::size_t i = 0, count = patch.entries.size(); i < count; ++i) {
             Entry seen = patch.entries[i];
             seen.mask &= patch.touched;
-            const Kind kind = seen.site.kind;
-            // The answer to a fetch shows that the fetch itself has arrived.
-            const bool own_fetch = kind == Kind::atomic_read && seen.done == moment;
-            if (seen.mask == 0 || (!writes(kind) && !own_fetch)) continue;
+            if (seen.mask == 0 || !writes(seen.site.kind)) continue;
 
             const Clock& issuers = clock_of(seen.issued.strand);
             for (std::size_t s = 0; clock != nullptr && s < issuers.epochs.size(); ++s)

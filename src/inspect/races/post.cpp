@@ -37,9 +37,9 @@ Post::Post(runtime::Job& job, Receiver receiver)
       mine_(*reinterpret_cast<Memory*>(job.segments.address_of(start_))),
       n_pes_(self_.n_pes),
       rows_(std::bit_floor((race_detector_memory - sizeof(Memory)) /
-                           (most_lanes * (n_pes_ + 1) * word))),
+                           (most_lanes * (n_pes_ + 2) * word))),
       heads_(n_pes_),
-      row_(n_pes_ + 1) {
+      row_(n_pes_ + 2) {
     if (self_.n_pes > most_pes)
         fail("SHMEM_RACES takes at most {} PEs, and this job has {}", most_pes, n_pes_);
 }
@@ -101,19 +101,22 @@ void Post::receive_all() {
     }
 }
 
-// A row has one lane's epoch for each PE. The first lane's ends with the number of further lanes.
+// A row has one lane's epoch for each PE. The first lane's ends with the mark, and the number of
+// further lanes.
 spml::Target Post::row_at(int pe, std::uint64_t key, std::size_t lane) const {
     const std::size_t row = lane * rows_ + (key + key / rows_ * 7919) % rows_;
     return at(pe, sizeof(Memory) + row * row_.size() * word);
 }
 
-void Post::leave(int pe, std::uint64_t key, const Clock& clock) {
+void Post::leave(int pe, std::uint64_t key, const Clock& clock, bool mark) {
     const std::size_t last_lane = (clock.epochs.size() - 1) / n_pes_;
     for (std::size_t lane = 0; lane <= last_lane; ++lane) {
         const spml::Target row = row_at(pe, key, lane);
         route_.get(row_.data(), row, row_.size() * word);
         for (std::size_t i = 0; i < row_.size(); ++i) {
-            const Epoch wanted = i < n_pes_ ? clock[lane * n_pes_ + i] : last_lane;
+            const Epoch wanted = i < n_pes_    ? clock[lane * n_pes_ + i]
+                                 : i == n_pes_ ? (mark ? 1 : 0)
+                                               : last_lane;
             for (std::uint64_t there = row_[i]; there < wanted;) {
                 const std::uint64_t old =
                     apply(row + i * word, AtomicOp::compare_swap, wanted, there);
@@ -123,14 +126,16 @@ void Post::leave(int pe, std::uint64_t key, const Clock& clock) {
     }
 }
 
-bool Post::collect(int pe, std::uint64_t key, Clock& into) {
-    bool news = false;
+Post::Collected Post::collect(int pe, std::uint64_t key, Clock& into) {
+    Collected found = {};
     for (std::size_t lane = 0, last_lane = 0; lane <= last_lane; ++lane) {
         route_.get(row_.data(), row_at(pe, key, lane), row_.size() * word);
         if (lane == 0) last_lane = row_.back();
-        for (std::size_t i = 0; i < n_pes_; ++i) news |= into.learn(lane * n_pes_ + i, row_[i]);
+        found.is_marked |= row_[n_pes_] != 0;
+        for (std::size_t i = 0; i < n_pes_; ++i)
+            found.is_news |= into.learn(lane * n_pes_ + i, row_[i]);
     }
-    return news;
+    return found;
 }
 
 void Post::log(std::size_t strand, const Release& release) {

@@ -30,9 +30,14 @@ public:
     // Receives those that have arrived, without waiting. Returns whether there were any.
     bool receive_some();
 
-    // Clocks left at a `key` of a PE add up, for anyone to collect. Keys may share a row.
-    void leave(int pe, std::uint64_t key, const Clock& clock);
-    bool collect(int pe, std::uint64_t key, Clock& into);
+    // Clocks left at a `key` of a PE add up, for anyone to collect, and a mark stays. Keys may
+    // share a row.
+    struct Collected {
+        bool is_news;
+        bool is_marked;
+    };
+    void leave(int pe, std::uint64_t key, const Clock& clock, bool mark);
+    Collected collect(int pe, std::uint64_t key, Clock& into);
 
     // A strand's recent releases, for reports.
     void log(std::size_t strand, const Release& release);

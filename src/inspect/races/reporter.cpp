@@ -91,6 +91,7 @@ std::string Reporter::what_is_missing(const Race& race) {
 }
 
 void Reporter::report(const Race& race) {
+    if (spml::gpu::is_in_use()) return;  // Kernels and streams synchronize unseen.
     const auto mark = ignored_.upper_bound(race.address);
     if (mark != ignored_.end() && mark->second <= race.address) return;
     if (!seen_.insert(std::minmax(race.earlier.site, race.later.site)).second) return;

@@ -129,20 +129,23 @@ void Tracker::observe(Lane& lane, const Extent& word) {
 }
 
 void Tracker::observe(Lane& lane, int pe, std::uint64_t location, std::size_t size) {
-    collect(lane, pe, location);
-    issue(lane, pe, {lane.unpublished(), What::observed, {}, {location, size}});
+    if (collect(lane, pe, location))
+        issue(lane, pe, {lane.unpublished(), What::observed, {}, {location, size}});
 }
 
-void Tracker::leave(Lane& lane, int pe, std::uint64_t location) {
-    post.leave(pe, key_at(location), lane.clock);
+void Tracker::leave(Lane& lane, int pe, std::uint64_t location, bool is_pending) {
+    post.leave(pe, key_at(location), lane.clock, is_pending);
     lane.is_published = true;
 }
 
 // The notes that the strand has come to follow must be entered before its next access is.
-void Tracker::collect(Lane& lane, int pe, std::uint64_t location) {
-    if (!post.collect(pe, key_at(location), lane.clock)) return;
-    ++lane.version;
-    post.receive_all();
+bool Tracker::collect(Lane& lane, int pe, std::uint64_t location) {
+    const auto [is_news, is_marked] = post.collect(pe, key_at(location), lane.clock);
+    if (is_news) {
+        ++lane.version;
+        post.receive_all();
+    }
+    return is_marked;
 }
 
 void Tracker::close_epoch(Lane& lane, const core::Call& call) {

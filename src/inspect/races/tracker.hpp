@@ -38,10 +38,11 @@ public:
 
     // The strand has read a word, and comes after those that wrote it. The first takes an address
     // of this PE. The second takes a location, and only learns from those that called `leave`.
+    // `is_pending` says that the owner has something to complete when the word is seen.
     void observe(Lane& lane, const Extent& word);
     void observe(Lane& lane, int pe, std::uint64_t location, std::size_t size);
-    void leave(Lane& lane, int pe, std::uint64_t location);
-    void collect(Lane& lane, int pe, std::uint64_t location);
+    void leave(Lane& lane, int pe, std::uint64_t location, bool is_pending = false);
+    bool collect(Lane& lane, int pe, std::uint64_t location);
     // Ends the epoch, in a call that others may come to know of.
     void close_epoch(Lane& lane, const core::Call& call);
 

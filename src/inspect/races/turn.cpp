@@ -74,7 +74,10 @@ void Turn::acquire_what_was_read() {
     const std::optional<Word> symmetric = region_of(word.start).symmetric;
     if (!symmetric) return lane().learn(tracker.strands.clock_at(word.start));
     if (symmetric->pe == tracker.job.self.my_pe) return tracker.observe(lane(), word);
-    tracker.observe(lane(), symmetric->pe, symmetric->location, word.block);
+    tracker.collect(lane(), symmetric->pe, symmetric->location);
+    tracker.issue(
+        lane(), symmetric->pe,
+        {lane().unpublished(), Note::What::observed, {}, {symmetric->location, word.block}});
 }
 
 void Turn::catch_up() {

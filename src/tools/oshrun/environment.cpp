@@ -13,6 +13,7 @@ namespace {
 
 // How long the library has to say where each PE is before oshrun's own timer fires.
 constexpr std::chrono::seconds time_to_report{3};
+constexpr std::chrono::seconds time_to_write_profile{15};
 
 bool is_forwarded(std::string_view name, std::string_view value) {
     // A scheduler may name the GPUs by their identifiers, which mean nothing on another host.
@@ -52,9 +53,11 @@ JobEnvironment prepare_environment(const Options& options) {
     if (options.profile) job.assigned["SHMEM_PROFILE"] = *options.profile;
 
     job.time_limit = options.timeout;
-    if (settings_in(job.merged()).check && options.timeout) {
+    const Settings settings = settings_in(job.merged());
+    if ((settings.check || !settings.profile.empty()) && options.timeout) {
         job.assigned["SHMEM_CHECK_TIMEOUT"] = fmt::format("{}ms", options.timeout->count());
-        job.time_limit = *options.timeout + time_to_report;
+        job.time_limit =
+            *options.timeout + (settings.profile.empty() ? time_to_report : time_to_write_profile);
     }
 
     for (const auto& [name, value] : job.inherited) {

@@ -155,6 +155,31 @@ static void fill_the_heap(void) {
     shmem_putmem(whole, local, sizeof local, 1 - me);
 }
 
+static void store_after_free(void) {
+    long* block = ten_longs();
+    shmem_free(block);          // [free_before_store]
+    if (me == 1) block[3] = 0;  // [store_after_free]
+}
+
+static void store_past_block(void) {
+    long* block = ten_longs();
+    if (me == 1) block[10] = 1;  // [store_past_block]
+    shmem_free(block);
+}
+
+__attribute__((noinline)) static void wrapper(int pe) {
+    shmem_p(table, 1L, pe);  // [wrapper]
+}
+
+static void through_a_wrapper(void) {
+    if (me == 1) wrapper(2);  // [through_a_wrapper]
+}
+
+static void crash(void) {
+    volatile long* volatile nowhere = NULL;
+    if (me == 1) *nowhere = 1;  // [crash]
+}
+
 int main(int argc, char** argv) {
     static const struct Scenario scenarios[] = {
         SCENARIO(put_past_block),
@@ -181,6 +206,10 @@ int main(int argc, char** argv) {
         SCENARIO(after_finalize),
         SCENARIO(close_to_the_edges),
         SCENARIO(fill_the_heap),
+        SCENARIO(store_after_free),
+        SCENARIO(store_past_block),
+        SCENARIO(through_a_wrapper),
+        SCENARIO(crash),
     };
     EXPECT(argc == 2);
     shmem_init();

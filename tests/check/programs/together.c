@@ -190,6 +190,38 @@ static void slow_relay(void) {
     }
 }
 
+static void take_both(long* first, long* second) {
+    shmem_set_lock(first);   // [outer_lock]
+    shmem_set_lock(second);  // [inner_lock]
+    shmem_clear_lock(second);
+    shmem_clear_lock(first);
+}
+
+// The flag keeps this run from deadlocking.
+static void opposite_lock_orders(void) {
+    if (me == 1) take_both(&lock, &other_lock);
+    if (me == 1) shmem_long_atomic_set(&flag, 1, 3);
+    if (me == 3) await_flag(&flag);
+    if (me == 3) take_both(&other_lock, &lock);
+}
+
+static void safe_lock_orders(void) {
+    static long gate;
+    take_both(&lock, &other_lock);
+    shmem_barrier_all();
+    take_both(&other_lock, &lock);
+    shmem_barrier_all();
+    shmem_set_lock(&gate);
+    take_both(me % 2 ? &lock : &other_lock, me % 2 ? &other_lock : &lock);
+    shmem_clear_lock(&gate);
+}
+
+static void idle_pool(void) {
+#pragma omp parallel num_threads(3)
+    shmem_quiet();
+    await_flag(&flag);  // [idle_pool]
+}
+
 static void synonyms(void) {
     shmem_free(me == 0 ? shmalloc(8) : shmem_malloc(8));
     if (me == 0) shmem_sync_all();
@@ -205,16 +237,17 @@ static void asleep(void) {
 
 int main(int argc, char** argv) {
     static const struct Scenario scenarios[] = {
-        SCENARIO(sizes_differ),    SCENARIO(routines_differ),  SCENARIO(roots_differ),
-        SCENARIO(types_differ),    SCENARIO(addresses_differ), SCENARIO(frees_differ),
-        SCENARIO(splits_differ),   SCENARIO(early_finalize),   SCENARIO(psyncs_differ),
-        SCENARIO(destroyed_team),  SCENARIO(invalid_team),     SCENARIO(destroyed_context),
-        SCENARIO(invalid_context), SCENARIO(private_context),  SCENARIO(allocated_psync),
-        SCENARIO(dirty_psync),     SCENARIO(lock_not_held),    SCENARIO(flag_never_set),
-        SCENARIO(locks_crossed),   SCENARIO(teams_crossed),    SCENARIO(threads_all_wait),
-        SCENARIO(slow_pe),         SCENARIO(slow_thread),      SCENARIO(slow_relay),
-        SCENARIO(synonyms),        SCENARIO(asleep),           SCENARIO(lone_register),
-        SCENARIO(lone_quiet),      SCENARIO(extra_register),
+        SCENARIO(sizes_differ),     SCENARIO(routines_differ),  SCENARIO(roots_differ),
+        SCENARIO(types_differ),     SCENARIO(addresses_differ), SCENARIO(frees_differ),
+        SCENARIO(splits_differ),    SCENARIO(early_finalize),   SCENARIO(psyncs_differ),
+        SCENARIO(destroyed_team),   SCENARIO(invalid_team),     SCENARIO(destroyed_context),
+        SCENARIO(invalid_context),  SCENARIO(private_context),  SCENARIO(allocated_psync),
+        SCENARIO(dirty_psync),      SCENARIO(lock_not_held),    SCENARIO(flag_never_set),
+        SCENARIO(locks_crossed),    SCENARIO(teams_crossed),    SCENARIO(threads_all_wait),
+        SCENARIO(slow_pe),          SCENARIO(slow_thread),      SCENARIO(slow_relay),
+        SCENARIO(synonyms),         SCENARIO(asleep),           SCENARIO(lone_register),
+        SCENARIO(lone_quiet),       SCENARIO(extra_register),   SCENARIO(opposite_lock_orders),
+        SCENARIO(safe_lock_orders), SCENARIO(idle_pool),
     };
     int provided = 0;
     EXPECT(argc == 2 && shmem_init_thread(SHMEM_THREAD_MULTIPLE, &provided) == 0);

@@ -21,11 +21,12 @@ static void overtaking_put(void) {
     shmem_long_p(&v->x, 2, 1);  // [overtake]
 }
 
-static void fence_does_not_order_a_get(void) {
+static void fence_orders_only_blocking_gets(void) {
     if (me != 0) return;
     shmem_long_p(&v->x, 1, 1);  // [fenced_get]
-    fixed ? shmem_quiet() : shmem_fence();
-    USE(shmem_long_g(&v->x, 1));  // [fenced_get]
+    shmem_fence();
+    if (fixed) shmem_long_get(&v->y, &v->x, 1, 1);
+    if (!fixed) shmem_long_get_nbi(&v->y, &v->x, 1, 1);  // [fenced_get]
 }
 
 static void pending_get_then_put(void) {
@@ -229,7 +230,7 @@ int main(int argc, char** argv) {
     static void (*const cases[])(void) = {two_writers,
                                           sync_without_quiet,
                                           overtaking_put,
-                                          fence_does_not_order_a_get,
+                                          fence_orders_only_blocking_gets,
                                           pending_get_then_put,
                                           forward_too_soon,
                                           fence_is_per_pe,
