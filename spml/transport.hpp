@@ -61,7 +61,8 @@ public:
     virtual void glance() = 0;
     // Grows with the messages received. A waiter that sees it move stays awake to serve more.
     virtual std::uint64_t traffic() const = 0;
-    // Has `wake` called whenever messages arrive while no thread is waiting. It must not block.
+    // For a thread that expects messages, and will not wait for them. From now on `wake` is called
+    // as soon as any arrive while no thread is waiting. It must not block.
     virtual void on_arrivals(std::function<void()> wake) = 0;
     // Whether every write that this PE has issued has reached its target.
     virtual bool settled() = 0;

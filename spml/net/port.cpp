@@ -47,6 +47,9 @@ void Port::forget(unsigned segment) {
 void Port::on_arrivals(std::function<void()> wake) {
     const std::lock_guard lock(lock_);
     wake_ = std::move(wake);
+    last_seen_ = {};
+    visits_when_tended_ = visits_;
+    if (!listening_) alarm_.ring();
 }
 
 // A program may exit while its other threads go on sending, so only what came before counts.
@@ -70,6 +73,7 @@ void Port::fall_silent() {
 Port::Attention Port::tend(Vigil::Waking waking) {
     const std::unique_lock lock(lock_, std::try_to_lock);
     if (!lock) {
+        listening_ = false;
         vigil_.listens_after({.present = true}, waking);
         return {vigil_.nap_after({.present = true})};
     }
@@ -106,6 +110,7 @@ Port::Attention Port::tend(Vigil::Waking waking) {
     attention.nap = vigil_.nap_after(found);
     if (!present && busy) attention.nap = {};
     tended_at_ = now;
+    listening_ = attention.descriptor >= 0;
     parked_ = !found.present && attention.nap > 500us;
     return attention;
 }

@@ -97,7 +97,8 @@ private:
     Clock::time_point last_seen_;  // When the program was last known to be in the library.
     Clock::time_point tended_at_;
     Clock::time_point next_acknowledgements_;
-    bool parked_ = false;  // The progress thread will not be round soon.
+    bool parked_ = false;                  // The progress thread will not be round soon.
+    std::atomic<bool> listening_ = false;  // It sleeps on the link's descriptor.
     std::function<void()> wake_;
     Vigil vigil_;
     unsigned checks_spent_connecting_ = 0;

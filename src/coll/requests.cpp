@@ -34,11 +34,6 @@ void Requests::start(Number number, const Group& team, Weight weight, Work work)
     std::call_once(has_thread_, [&] {
         const LibraryThreadScope not_the_programs;
         thread_ = std::thread(&Requests::run_in_background, this);
-        if (self_.paths.transport == nullptr) return;
-        self_.paths.transport->on_arrivals([this] {
-            const Lock lock(mutex_);
-            if (std::ranges::any_of(busy_, &Lane::can_move)) ring();
-        });
     });
     Lock lock(mutex_);
     auto& [lanes, started] = teams_[&team];
@@ -55,7 +50,14 @@ void Requests::start(Number number, const Group& team, Weight weight, Work work)
     if (weight == Weight::light) drive(lane, lock);
     // A leader passes on what its neighbours store, and nothing announces that.
     const bool relays = team.relays_for_neighbours();
-    if (!lane.queue.empty() && (parked_ || weight == Weight::heavy || relays)) ring();
+    if (lane.queue.empty()) return;
+    if (parked_ || weight == Weight::heavy || relays) ring();
+    lock.unlock();
+    if (self_.paths.transport == nullptr) return;
+    self_.paths.transport->on_arrivals([this] {
+        const Lock waking(mutex_);
+        if (std::ranges::any_of(busy_, &Lane::can_move)) ring();
+    });
 }
 
 bool Requests::test(Number number) {

@@ -3,6 +3,18 @@
 #include <thread>
 
 namespace isomer::core {
+namespace {
+
+// Zero unless it is longer than any of a back-off's naps.
+std::chrono::microseconds nap_in_a_throng{};
+
+}  // namespace
+
+// Sleepers then take about a tenth of the CPUs, however many they are.
+void set_crowding(double pes_per_cpu) {
+    nap_in_a_throng =
+        std::chrono::microseconds(pes_per_cpu > 20 ? static_cast<long>(100 * pes_per_cpu) : 0);
+}
 
 bool Waiter::serve() {
     spml::Transport& transport = *self_.paths.transport;
@@ -27,7 +39,7 @@ void Waiter::doze() {
     }
     spml::Transport* transport = self_.paths.transport;
     const std::uint64_t traffic = transport != nullptr ? transport->traffic() : 0;
-    backoff_.pause();
+    nap_in_a_throng > 0us ? std::this_thread::sleep_for(nap_in_a_throng) : backoff_.pause();
     if (transport == nullptr) return;
     transport->glance();  // The link may not have woken that thread.
     if (transport->traffic() >= traffic + busy_nap) backoff_.restart();

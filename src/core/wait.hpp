@@ -69,6 +69,9 @@ template <class Condition, class Describe>
     } while (!done());
 }
 
+// Lengthens the naps of sleeping waiters, where very many PEs share a CPU.
+void set_crowding(double pes_per_cpu);
+
 // For a test that failed: the program is probably polling, so help what it polls for along.
 void after_failed_test(const Self& self);
 

@@ -12,6 +12,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "coll/slots.hpp"
+#include "core/wait.hpp"
 #include "memheap/host_memory.hpp"
 #include "runtime/messages/ring_layout.hpp"
 #include "spml/net/plugin.hpp"
@@ -95,14 +96,14 @@ std::size_t machine_id() {
 }
 
 // A host's PEs are taken to be spread evenly over its CPUs.
-bool is_crowded(const Card& mine, std::span<const Card> hosts) {
+double pes_per_cpu(const Card& mine, std::span<const Card> hosts) {
     double rivals = 0;
     for (const Card& host : hosts) {
         if (host.machine != mine.machine) continue;
         rivals += static_cast<double>(host.pes * (host.cpus & mine.cpus).count()) /
                   static_cast<double>(host.cpus.count());
     }
-    return rivals > static_cast<double>(mine.cpus.count());
+    return rivals / static_cast<double>(mine.cpus.count());
 }
 
 std::string executable_name() {
@@ -158,7 +159,8 @@ Roster::Roster(const Settings& settings, bootstrap::Launcher& launcher, int thre
     if (hosts.size() > 1) link = static_cast<Spml>(job.link);
     variables_shared = job.variables_shared != 0;
     concurrent_threads = job.concurrent_threads != 0;
-    crowded = is_crowded(mine, hosts);
+    crowded = pes_per_cpu(mine, hosts) > 1;
+    core::set_crowding(pes_per_cpu(mine, hosts));
     seed = job.seed;
 
     runs_my_program.assign(launcher.n_pes(), true);

@@ -64,26 +64,42 @@ void Wiring::separate_programs(bootstrap::Launcher& launcher) {
     }
 }
 
-// A host's PEs map each other only if all of them can.
+// A host's PEs map each other only if all of them can. A file takes one mapping, in a range that is
+// reserved for all of them, because starting takes this for every pair of PEs.
 void Wiring::map_neighbours(bootstrap::Launcher& launcher) {
-    std::vector<memheap::Segment*> shared;
-    for (const auto& segment : segments_.all()) {
-        const bool in_file =
-            segment->kind != memheap::MemoryKind::variables || roster_.variables_shared;
-        if (segment->backing.file != nullptr && in_file) shared.push_back(segment.get());
-    }
-    std::size_t mapped = 1;
+    const memheap::Layout& layout = roster_.layout;
+    const std::size_t room = (launcher.host_pes().size() - 1) * layout.file_size();
+    neighbours_ = memheap::Mapping::reserve(room + memheap::huge_page);
+    // A huge page can only be mapped as one at an aligned address.
+    auto* const first = reinterpret_cast<std::byte*>(
+        align_up(reinterpret_cast<std::uintptr_t>(neighbours_.start()), memheap::huge_page));
+    std::vector<std::pair<int, std::byte*>> files;
     launcher.share_descriptor(segments_.heap().backing.file->descriptor(), [&](int pe, int file) {
-        mapped += std::ranges::all_of(shared, [&](memheap::Segment* segment) {
-            return !segment->has_member(pe) || segment->map_peer(pe, file);
-        });
+        std::byte* start = first + files.size() * layout.file_size();
+        if (!neighbours_ || mmap(start, layout.file_size(), PROT_READ | PROT_WRITE,
+                                 MAP_SHARED | MAP_FIXED | MAP_NORESERVE, file, 0) == MAP_FAILED)
+            return;
+        madvise(start + layout.heap_offset(), layout.heap_reserve, MADV_HUGEPAGE);
+        files.emplace_back(pe, start);
     });
+    madvise(first, room, MADV_DONTDUMP);  // Dumping a hole would fill it.
+
     const std::vector<bool> whole_hosts = launcher.survey(
-        mapped == launcher.host_pes().size(), [](bool& all, bool next) { all &= next; });
+        files.size() + 1 == launcher.host_pes().size(), [](bool& all, bool next) { all &= next; });
+    if (!whole_hosts[launcher.host_number(my_pe_)]) files.clear();
+    if (files.empty()) neighbours_ = {};
     std::vector<int> islands(launcher.n_pes());
     for (int pe = 0; pe < launcher.n_pes(); ++pe)
         islands[pe] = whole_hosts[launcher.host_number(pe)] ? roster_.host_of[pe] : pe;
-    for (memheap::Segment* segment : shared) segment->set_islands(islands, my_pe_);
+    for (const auto& segment : segments_.all()) {
+        const bool in_file =
+            segment->kind != memheap::MemoryKind::variables || roster_.variables_shared;
+        if (segment->backing.file == nullptr || !in_file) continue;
+        for (const auto& [pe, start] : files) {
+            if (segment->has_member(pe)) segment->set_base(pe, start + segment->backing.offset);
+        }
+        segment->set_islands(islands, my_pe_);
+    }
 }
 
 std::vector<std::string> Wiring::explain() const {

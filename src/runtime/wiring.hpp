@@ -34,6 +34,7 @@ private:
     const Roster& roster_;
     int my_pe_;
     memheap::SegmentTable& segments_;
+    memheap::Mapping neighbours_;  // Their files.
     std::unique_ptr<spml::Transport> transport_;
     std::unique_ptr<spml::shake::Shaker> shaker_;
     spml::Paths paths_{};

@@ -1,10 +1,11 @@
-// A link that is UCX's, except that each message waits LINK_DELAY_US before it is received.
+// A link that is UCX's, except that no message is received until LINK_DELAY_US after it was sent.
 // measure_overlap puts it in that plug-in's place, and names the real one in REAL_LINK.
 #include <dlfcn.h>
 #include <sys/epoll.h>
 #include <sys/timerfd.h>
 
 #include <chrono>
+#include <cstring>
 #include <deque>
 #include <vector>
 
@@ -23,6 +24,38 @@ const char* setting(const char* name) {
     return value;
 }
 
+// Test hosts share a clock, so a message can say when it was sent.
+class StampingEndpoint final : public Endpoint {
+public:
+    explicit StampingEndpoint(std::unique_ptr<Endpoint> inner) : inner_(std::move(inner)) {}
+
+    void send(const MessageParts& parts, Pending& /*pending*/) override {
+        while (!copies_.empty() && copies_.front().pending.count == 0) copies_.pop_front();
+        Copy& copy = copies_.emplace_back();
+        const Clock::time_point now = Clock::now();
+        const Bytes stamp = std::as_bytes(std::span(&now, 1));
+        copy.bytes = std::vector(stamp.begin(), stamp.end());
+        for (const auto& [data, size] : parts)
+            copy.bytes.insert(copy.bytes.end(), data, data + size);
+        copy.parts[0] = {copy.bytes.data(), copy.bytes.size()};
+        inner_->send(copy.parts, copy.pending);
+    }
+    std::unique_ptr<RemoteSegment> unpack(std::string_view key) override {
+        return inner_->unpack(key);
+    }
+    void flush(Pending& pending) override { inner_->flush(pending); }
+
+private:
+    struct Copy {
+        std::vector<std::byte> bytes;
+        MessageParts parts{};
+        Pending pending;
+    };
+
+    std::unique_ptr<Endpoint> inner_;
+    std::deque<Copy> copies_;
+};
+
 class DelayedWorker final : public Worker, private Receiver {
 public:
     DelayedWorker(Link& link, Receiver& receiver)
@@ -31,7 +64,9 @@ public:
     }
 
     std::string address() const override { return inner_->address(); }
-    std::unique_ptr<Endpoint> connect(std::string_view to) override { return inner_->connect(to); }
+    std::unique_ptr<Endpoint> connect(std::string_view to) override {
+        return std::make_unique<StampingEndpoint>(inner_->connect(to));
+    }
 
     bool progress() override {
         bool moved = inner_->progress();
@@ -59,7 +94,9 @@ private:
     };
 
     void receive(Bytes message) noexcept override {
-        held_.push_back({Clock::now() + delay_, {message.begin(), message.end()}});
+        Clock::time_point sent;
+        std::memcpy(&sent, message.data(), sizeof sent);
+        held_.push_back({sent + delay_, {message.begin() + sizeof sent, message.end()}});
     }
     void watch(int descriptor) {
         epoll_event event = {EPOLLIN, {}};

@@ -5,19 +5,24 @@
 
 #include "timing.h"
 
-enum { REPEATS = 200 };
+enum { REPEATS = 40 };
 
 static long mine = 1, total, work;
 static bool sleeps;
 
+static long my_cpu_nanoseconds(void) {
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return used.tv_sec * 1000000000L + used.tv_nsec;
+}
+
+// What other threads take from this one's CPU makes it last longer.
 static void compute(void) {
     if (sleeps) {
         nanosleep(&(struct timespec){0, work}, NULL);
         return;
     }
-    uint64_t state = 0;
-    for (long i = 0; i < work; i++) state = random_number(state);
-    __asm__ volatile("" : : "r"(state));
+    for (const long end = my_cpu_nanoseconds() + work; my_cpu_nanoseconds() < end;) continue;
 }
 
 static void sum(void) { shmem_long_sum_reduce(SHMEM_TEAM_WORLD, &total, &mine, 1); }
@@ -29,17 +34,18 @@ static void both(void) {
     shmemx_req_wait(&request);
 }
 
-// The slowest PE's median.
+static void (*timed)(void);
+static void repeat(long count) {
+    while (count-- > 0) timed();
+}
+
+// A batch's mean, as PEs that are out of step take turns to wait.
 static long nanoseconds_of(void (*run)(void)) {
-    long times[REPEATS];
-    shmem_barrier_all();
-    for (int i = 0; i < REPEATS; i++) {
-        const double start = shmemx_wtime();
-        run();
-        times[i] = (long)((shmemx_wtime() - start) * 1e9);
-    }
-    qsort(times, REPEATS, sizeof *times, ascending);
-    return max_over_pes(times[REPEATS / 2]);
+    long batches[BATCHES];
+    timed = run;
+    for (int i = 0; i < BATCHES; i++) batches[i] = batch_nanoseconds(repeat, REPEATS) / REPEATS;
+    qsort(batches, BATCHES, sizeof *batches, ascending);
+    return batches[BATCHES / 2];
 }
 
 int main(int argc, char** argv) {
@@ -48,8 +54,7 @@ int main(int argc, char** argv) {
     prctl(PR_SET_TIMERSLACK, 1000UL);
     const long blocking = nanoseconds_of(sum);
     const long started = nanoseconds_of(both);
-    work = 100000;
-    work = sleeps ? blocking : work * blocking / nanoseconds_of(compute) + 1;
+    work = blocking;
     const long computing = nanoseconds_of(compute);
     const long overlapped = nanoseconds_of(both);
     if (total != shmem_n_pes()) give_up("the sum is wrong");

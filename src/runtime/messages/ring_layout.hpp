@@ -33,6 +33,7 @@ public:
     explicit RingLayout(int n_pes, Location start = {})
         : capacity_(std::clamp(std::bit_floor(budget / 2 / n_pes), smallest_ring, largest_ring)),
           caller_words_((n_pes - 1) / doorbell_bits / 64 + 1),
+          block_size_(sizeof(Header) + 2 * (capacity_ + largest_frame)),
           doorbell_(start),
           blocks_(callers(doorbell_bits, 0)),
           size_(align_up(block(n_pes).bits() - start.bits(), memheap::page_size())) {}
@@ -51,9 +52,7 @@ public:
         return setting(callers(pe % doorbell_bits, 0), pe / doorbell_bits);
     }
 
-    Location block(int pe) const {
-        return blocks_ + pe * (sizeof(Header) + 2 * (capacity_ + largest_frame));
-    }
+    Location block(int pe) const { return blocks_ + pe * block_size_; }
     Location written(int pe, Lane lane) const {
         return block(pe) + offsetof(Header, written) + index(lane) * sizeof(std::uint64_t);
     }
@@ -92,6 +91,7 @@ private:
 
     std::size_t capacity_;
     std::size_t caller_words_;
+    std::size_t block_size_;
     Location doorbell_;
     Location blocks_;
     std::size_t size_;
