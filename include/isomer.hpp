@@ -167,14 +167,22 @@ private:
 template <Plain T>
 ISOMER_INLINED void put(T* dest, const std::type_identity_t<T>& value, int pe,
                         shmem_ctx_t ctx = SHMEM_CTX_DEFAULT) {
-    shmem_ctx_putmem(ctx, dest, &value, sizeof(T), pe);
+    if constexpr (requires { shmem_p(ctx, dest, value, pe); }) {
+        shmem_p(ctx, dest, value, pe);  // This keeps the value in a register.
+    } else {
+        shmem_ctx_putmem(ctx, dest, &value, sizeof(T), pe);
+    }
 }
 
 template <Plain T>
 ISOMER_INLINED T get(const T* source, int pe, shmem_ctx_t ctx = SHMEM_CTX_DEFAULT) {
-    alignas(T) std::array<char, sizeof(T)> bytes;
-    shmem_ctx_getmem(ctx, &bytes, source, sizeof(T), pe);
-    return std::bit_cast<T>(bytes);
+    if constexpr (requires { shmem_g(ctx, source, pe); }) {
+        return shmem_g(ctx, source, pe);
+    } else {
+        alignas(T) std::array<char, sizeof(T)> bytes;
+        shmem_ctx_getmem(ctx, &bytes, source, sizeof(T), pe);
+        return std::bit_cast<T>(bytes);
+    }
 }
 
 namespace detail {

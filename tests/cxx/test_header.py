@@ -16,8 +16,8 @@ TWINS = """
 #define CTX SHMEM_CTX_DEFAULT
 struct Pair { long a, b; };
 extern "C" {
-void cxx_put(long* to, long value, int pe) { isomer::put(to, value, pe); }
-void c_put(long* to, long value, int pe) { shmem_ctx_putmem(CTX, to, &value, 8, pe); }
+void cxx_put(long* to, long n) { for (long i = 0; i < n; ++i) isomer::put(to + i, i, 1); }
+void c_put(long* to, long n) { for (long i = 0; i < n; ++i) shmem_ctx_long_p(CTX, to + i, i, 1); }
 Pair cxx_get(Pair* from, int pe) { return isomer::get(from, pe); }
 Pair c_get(Pair* from, int pe) { Pair got; shmem_ctx_getmem(CTX, &got, from, 16, pe); return got; }
 }

@@ -19,29 +19,6 @@ std::string type_of(Array array) {
 
 }  // namespace
 
-bool is_contiguous(Array array) {
-    bool dense = true;
-    auto step = static_cast<CFI_index_t>(array->elem_len);
-    for (int i = 0; i < array->rank; ++i) {
-        const CFI_dim_t& dimension = array->dim[i];
-        if (dimension.extent == 0) return true;
-        dense = dense && (dimension.extent == 1 || dimension.sm == step);
-        step *= dimension.extent;
-    }
-    return dense;
-}
-
-void require_size(Call call, const char* name, Array array, std::size_t needed, bool in_bytes) {
-    if (array->rank == 0) return;
-    CFI_index_t size = in_bytes ? static_cast<CFI_index_t>(array->elem_len) : 1;
-    for (int i = 0; i < array->rank; ++i) size *= array->dim[i].extent;
-    // The last extent of an assumed-size array is -1.
-    if (size >= 0 && needed > static_cast<std::size_t>(size)) {
-        refuse(call, "{} has {} {}, and this call needs {}", name, size,
-               in_bytes ? "bytes" : "elements", needed);
-    }
-}
-
 void* contiguous(Call call, const char* name, Array array, std::size_t needed, bool in_bytes) {
     if (array == nullptr) return nullptr;
     if (!is_contiguous(array)) {
@@ -60,8 +37,7 @@ void* pointee(Call call, const char* name, Array array) {
                                                             : address;
 }
 
-void require_alike(Call call, const char* name, Array array, const char* other_name, Array other) {
-    if (array->type == other->type && array->elem_len == other->elem_len) return;
+void refuse_unlike(Call call, const char* name, Array array, const char* other_name, Array other) {
     refuse(call, "{} is {} and {} is {}: they must be of one type and kind", name, type_of(array),
            other_name, type_of(other));
 }

@@ -42,16 +42,45 @@ inline void count_from_one(std::size_t* indices, std::size_t count) {
     for (std::size_t i = 0; i < count; ++i) ++indices[i];
 }
 
-bool is_contiguous(Array array);
+inline bool is_contiguous(Array array) {
+    bool dense = true;
+    auto step = static_cast<CFI_index_t>(array->elem_len);
+    for (int i = 0; i < array->rank; ++i) {
+        const CFI_dim_t& dimension = array->dim[i];
+        if (dimension.extent == 0) return true;
+        dense = dense && (dimension.extent == 1 || dimension.sm == step);
+        step *= dimension.extent;
+    }
+    return dense;
+}
+
 // A scalar is taken for the first element of an array, whose size is unknown.
-void require_size(Call call, const char* name, Array array, std::size_t needed, bool in_bytes);
+[[gnu::always_inline]] inline void require_size(Call call, const char* name, Array array,
+                                                std::size_t needed, bool in_bytes) {
+    if (array->rank == 0) return;
+    CFI_index_t size = in_bytes ? static_cast<CFI_index_t>(array->elem_len) : 1;
+    for (int i = 0; i < array->rank; ++i) size *= array->dim[i].extent;
+    // The last extent of an assumed-size array is -1.
+    if (size >= 0 && needed > static_cast<std::size_t>(size)) {
+        refuse(call, "{} has {} {}, and this call needs {}", name, size,
+               in_bytes ? "bytes" : "elements", needed);
+    }
+}
+
 // The address of `needed` elements, or null for an absent argument.
 void* contiguous(Call call, const char* name, Array array, std::size_t needed,
                  bool in_bytes = false);
 // The same for an argument that is only an address, which a c_ptr may hold.
 void* pointee(Call call, const char* name, Array array);
 
-void require_alike(Call call, const char* name, Array array, const char* other_name, Array other);
+[[noreturn]] void refuse_unlike(Call call, const char* name, Array array, const char* other_name,
+                                Array other);
+inline void require_alike(Call call, const char* name, Array array, const char* other_name,
+                          Array other) {
+    if (array->type != other->type || array->elem_len != other->elem_len)
+        refuse_unlike(call, name, array, other_name, other);
+}
+
 coll::Reduction reduction_of(Call call, Array array, coll::Operator op);
 
 // A private buffer may be the compiler's temporary copy, which is gone when the call returns.
