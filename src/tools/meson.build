@@ -68,7 +68,7 @@ endforeach
 
 install_data('completion.bash',
   rename: 'oshrun', install_dir: get_option('datadir') / 'bash-completion' / 'completions')
-foreach name : ['oshcc', 'oshc++', 'oshinfo']
+foreach name : ['oshcc', 'oshc++', 'oshinfo'] + (has_fortran ? ['oshfort'] : [])
   install_symlink(name,
     pointing_to: 'oshrun', install_dir: get_option('datadir') / 'bash-completion' / 'completions')
 endforeach
