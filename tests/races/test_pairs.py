@@ -10,6 +10,7 @@ import unittest
 import jobs
 
 PROGRAMS = pathlib.Path(__file__).resolve().with_name("programs")
+ROOT = PROGRAMS.parents[2]
 TESTBED = PROGRAMS.parent.with_name("hosts") / "testbed"
 ON_HOSTS = "ON_HOSTS" in os.environ
 WAYS = ({},) if ON_HOSTS else jobs.BOTH_WAYS
@@ -79,6 +80,8 @@ class Pairs(unittest.TestCase):
                 "psync": "pSync must be ready on every PE",
             }.items():
                 self.assertIn(missing, found[name][3])
+        long_run = launch(3, WAYS[0] | {"LONG_RUN": "1"}, program, "fixed")
+        self.assertEqual(long_run.returncode, 0, long_run.stderr)
 
     def test_calls_without_instrumentation(self):
         self.reports("calls.c", build("calls.c", "gcc", "-g", "-O0"), 3, WAYS[0])
@@ -109,6 +112,28 @@ class Pairs(unittest.TestCase):
     def test_clang(self):
         self.check_accesses("clang", "-O2", WAYS[:1])
         self.check_threads("clang", "-O0")
+
+
+class Examples(unittest.TestCase):
+    def test_the_manuals_report(self):
+        program = jobs.build(str(ROOT / "examples/faulty/race.c"), "--races")
+        result = launch(2, jobs.SHORTCUT, program)
+        report = re.sub(r"\S*faulty/|oshrun: .*\n", "", result.stderr)
+        self.assertIn("isomer: found 1 race\n", report)
+        self.assertIn(report, (ROOT / "docs/races.md").read_text())
+
+    def test_correct_examples_pass(self):
+        for name in "bfs", "bucket_sort", "hash_table", "random_access", "stencil":
+            program = jobs.build(str(ROOT / "examples" / f"{name}.c"), "--races", "-O0")
+            result = launch(3, jobs.SHORTCUT, program, "37")
+            self.assertEqual((result.returncode, result.stderr), (0, ""), name)
+
+    def test_what_cannot_be_combined_is_refused(self):
+        building = jobs.run([jobs.TOOLS / "oshcc", "--races", "-fsanitize=address", "app.c"])
+        self.assertEqual(building.stderr, "oshcc: --races cannot be combined with "
+                                          "-fsanitize=address: make two builds\n")
+        running = jobs.run(jobs.launch_command(2, "--races", "--shake", "true"))
+        self.assertRegex(running.stderr, r"\Aoshrun: .* cannot be combined: .*\n\Z")
 
 
 if __name__ == "__main__":

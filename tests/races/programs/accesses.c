@@ -138,6 +138,19 @@ static void store_through_shmem_ptr(void) {
     if (me == 1) USE(v->x);  // [mapped]
 }
 
+static void result_before_the_request_completes(void) {
+    shmemx_req_h request;
+    shmemx_long_sum_reduce_nb(SHMEM_TEAM_WORLD, &v->y, &v->x, 1, &request);  // [request]
+    if (fixed) shmemx_req_wait(&request);
+    USE(v->y);  // [request]
+    if (!fixed) shmemx_req_wait(&request);
+
+    shmem_long_p(&v->flag, 1, (me + 1) % 3);
+    shmemx_barrier_all_nb(&request);
+    shmemx_req_wait(&request);
+    USE(v->flag);
+}
+
 static bool was_handled;
 
 static void on_message(const shmemx_am_message_t* message) {
@@ -187,6 +200,7 @@ int main(int argc, char** argv) {
                                           own_store_under_a_lock,
                                           store_through_shmem_ptr,
                                           put_before_a_message,
+                                          result_before_the_request_completes,
                                           spin_on_a_volatile_flag,
                                           NULL};
     return run_cases(cases, argc, argv);

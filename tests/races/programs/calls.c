@@ -1,4 +1,6 @@
 // Races between the library's calls, which need no instrumentation. For 3 PEs.
+#include <sys/resource.h>
+
 #include "pairs.h"
 
 static void two_writers(void) {
@@ -226,6 +228,22 @@ static void home_made_lock(void) {
     }
 }
 
+// Every round has a new epoch, fence, quiet and milestone, and none of them may stay.
+static void memory_stays_bounded(void) {
+    struct rusage early = {0}, late;
+    if (!fixed || getenv("LONG_RUN") == NULL || me != 0) return;
+    for (long round = 1; round <= 40000; ++round) {
+        shmem_long_put_signal_nbi(&v->x, &v->y, 1, &v->signal, round, SHMEM_SIGNAL_SET, 0);
+        shmem_signal_wait_until(&v->signal, SHMEM_CMP_EQ, round);
+        shmem_fence();
+        shmem_quiet();
+        v->y = v->x;
+        if (round == 1000) getrusage(RUSAGE_SELF, &early);
+    }
+    getrusage(RUSAGE_SELF, &late);
+    if (late.ru_maxrss > early.ru_maxrss + 512) abort();
+}
+
 int main(int argc, char** argv) {
     static void (*const cases[])(void) = {two_writers,
                                           sync_without_quiet,
@@ -255,6 +273,7 @@ int main(int argc, char** argv) {
                                           intended,
                                           spin_on_volatile_flags,
                                           home_made_lock,
+                                          memory_stays_bounded,
                                           NULL};
     return run_cases(cases, argc, argv);
 }

@@ -1,5 +1,6 @@
 // GCC's OpenMP runtime, by the calls that the compiler makes to it.
 #include "inspect/races/hooks/openmp.h"
+#include "inspect/races/hooks/singles.h"
 
 void* __real_memcpy(void* dest, const void* source, size_t size);
 int omp_in_final(void);
@@ -92,6 +93,11 @@ BARRIER_CALL(GOMP_sections_end)
 CANCELLABLE_BARRIER(GOMP_barrier_cancel)
 CANCELLABLE_BARRIER(GOMP_loop_end_cancel)
 CANCELLABLE_BARRIER(GOMP_sections_end_cancel)
+
+WRAP(bool, GOMP_single_start, void) {
+    before_single();
+    return after_single(__real_GOMP_single_start());
+}
 
 // The thread that gets no data runs the block, and then hands the others theirs.
 WRAP(void*, GOMP_single_copy_start, void) {

@@ -1,6 +1,11 @@
-// Critical and ordered regions in LLVM's OpenMP runtime. Its tool interface tells of a release only
-// once the next thread may have entered.
-#include "inspect/races/hooks/hooks.h"
+// Single, critical and ordered regions in LLVM's OpenMP runtime. Its tool interface tells of a
+// release only once the next thread may have entered.
+#include "inspect/races/hooks/singles.h"
+
+WRAP(int, __kmpc_single, void* place, int thread) {
+    before_single();
+    return after_single(__real___kmpc_single(place, thread) != 0);
+}
 
 WRAP(void, __kmpc_critical, void* place, int thread, void* name) {
     __real___kmpc_critical(place, thread, name);
