@@ -17,7 +17,7 @@ public:
         std::uint64_t wanted;
         std::uint64_t all_held;  // A hashed bit for each. PEs that share one exclude each other.
 
-        auto operator<=>(const Step&) const = default;
+        auto operator<=>(const Step&) const = default;  // NOLINT(modernize-use-nullptr)
     };
 
     explicit LockOrder(const Objects& objects) : objects_(objects) {}

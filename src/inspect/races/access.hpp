@@ -45,7 +45,7 @@ struct Site {
     Datatype type : 4;
     std::uint8_t domain : 4;  // For a pSync, nonzero if only a barrier or sync uses it.
 
-    auto operator<=>(const Site&) const = default;
+    auto operator<=>(const Site&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 // `count` blocks, `stride` bytes apart.
