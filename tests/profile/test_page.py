@@ -38,7 +38,7 @@ class Page(ProfileTest):
         profile = self.profile("long_run", pes=2)
         page = self.rendered(profile)
         cells = re.search(r'id="cell-labels".*?>(.*?)</div>', page)[1]
-        self.assertEqual(re.findall(r">([^<]*)</span>", cells), ["3.8 MiB", "", "", "3.8 MiB"])
+        self.assertEqual(re.findall(r">([^<]*)</span>", cells), ["391 KiB", "", "", "391 KiB"])
         self.assertIn(f'class="notice">{profile.page["droppedCalls"]:,} of ', page)
 
 
