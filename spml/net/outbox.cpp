@@ -6,24 +6,30 @@
 namespace isomer::spml::net {
 
 // Packets shrink as more peers are in use, so that the pool holds one for each of up to 8,192.
-std::size_t Outbox::usual_capacity() const {
-    constexpr std::size_t smallest_body = 1 * KiB;
-    return std::clamp(std::bit_floor(pool_size / peers_in_use_), smallest_body,
-                      largest_packet_body);
-}
-
 void Outbox::start_packet(Stream& stream, std::size_t record_size) {
-    if (stream.open) seal(stream);
+    constexpr std::size_t smallest_body = 1 * KiB;
     if (!std::exchange(stream.listed_as_active, true)) active_.push_back(&stream);
     peers_in_use_ = std::max(peers_in_use_, active_.size());
-    const std::size_t capacity = sizeof(PacketHeader) + std::max(usual_capacity(), record_size);
+    const std::size_t share = std::bit_floor(pool_size / peers_in_use_);
+    const std::size_t body =
+        std::max(record_size, std::clamp(share, smallest_body, largest_packet_body));
+    open(stream, body, body);
+}
+
+void Outbox::open(Stream& stream, std::size_t least_body, std::size_t most_body) {
+    if (stream.open) seal(stream);
+    std::size_t body = 0;
     if (!spare_.empty()) {
         stream.open = std::move(spare_.back());
         spare_.pop_back();
+        spare_bytes_ -= stream.open->capacity;
+        body = stream.open->capacity - sizeof(PacketHeader);
     }
-    if (!stream.open || stream.open->capacity != capacity)
-        stream.open = std::make_unique<Packet>(capacity);
-    bytes_started_ += capacity - sizeof(PacketHeader);
+    if (body < least_body || body > most_body) {
+        body = least_body;
+        stream.open = std::make_unique<Packet>(sizeof(PacketHeader) + body);
+    }
+    bytes_started_ += body;
 
     Packet& packet = *stream.open;
     packet.size = sizeof(PacketHeader);
@@ -49,7 +55,7 @@ bool Outbox::borrows(const Stream& stream, std::uint64_t position) const {
 }
 
 void Outbox::seal(Stream& stream, bool answer_now) {
-    if (!stream.open) start_packet(stream, 0);
+    if (!stream.open) open(stream, sizeof(Record), largest_packet_body);
     stream.open->header.acknowledged = stream.applied_reported = stream.applied;
     stream.open->header.answer_now = answer_now ? 1 : 0;
     stream.overdue = false;
@@ -68,6 +74,8 @@ void Outbox::seal_all() {
 }
 
 void Outbox::send_bare(Stream& stream, RecordKind kind, Location location) {
+    // It leaves at once, so this peer does not count as in use.
+    if (!has_room(stream, sizeof(Record))) open(stream, sizeof(Record), largest_packet_body);
     write(append(stream, sizeof(Record)), record_of(kind, location, 0));
     seal(stream, true);
 }
@@ -119,9 +127,10 @@ void Outbox::reclaim() {
 
 void Outbox::recycle(std::unique_ptr<Packet> packet) {
     packet->greeting = std::vector<std::byte>();
-    const std::size_t body = packet->capacity - sizeof(PacketHeader);
-    bytes_recycled_ += body;
-    if (spare_.size() * body < pool_size) spare_.push_back(std::move(packet));
+    bytes_recycled_ += packet->capacity - sizeof(PacketHeader);
+    if (spare_bytes_ >= pool_size) return;
+    spare_bytes_ += packet->capacity;
+    spare_.push_back(std::move(packet));
 }
 
 }  // namespace isomer::spml::net

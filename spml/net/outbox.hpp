@@ -54,8 +54,8 @@ public:
 private:
     static constexpr std::size_t pool_size = 8 * MiB;
 
-    std::size_t usual_capacity() const;
     void start_packet(Stream& stream, std::size_t record_size);
+    void open(Stream& stream, std::size_t least_body, std::size_t most_body);
     void recycle(std::unique_ptr<Packet> packet);
 
     int my_pe_;
@@ -63,6 +63,7 @@ private:
     std::size_t peers_in_use_ = 1;     // The most that were active at once, lately.
     std::uint64_t bytes_started_ = 0;  // These two add up packets' capacities.
     std::uint64_t bytes_recycled_ = 0;
+    std::size_t spare_bytes_ = 0;
     std::vector<Stream*> active_;
     std::vector<std::unique_ptr<Packet>> spare_;
     std::vector<std::unique_ptr<Packet>> sealed_;

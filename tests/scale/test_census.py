@@ -11,7 +11,6 @@ from pathlib import Path
 CENSUS, OSHRUN, PLUGINS, *REAL_SIZE = sys.argv[1:]
 TESTBED = Path(__file__).parent.parent / "hosts/testbed"
 PARTNERS = 48
-STREAMS = "am_quiet", "am_flood"
 
 
 def table(*command):
@@ -40,14 +39,15 @@ class Census(unittest.TestCase):
                 for step in "barrier", "sum_8", "scan_8", "scan_2000", "collect_8", "fcollect_8":
                     self.assertIn(steps[step]["messages"], range(1, 6 * doublings), step)
 
-    # Records share packets by chance, and active messages share records too.
+    # Records share packets by chance, so their bytes are compared. Active messages also share
+    # records, and real ones come from other PEs than they go to.
     def test_a_real_job_counts_the_same(self):
         hosts, each = map(int, REAL_SIZE or (3, 5))
         places = ",".join(f"host{host + 1}:{each}" for host in range(hosts))
         real = table(TESTBED, hosts, OSHRUN, "--host", places, CENSUS, PLUGINS)
         simulated = table(CENSUS, hosts, each)
-        for step in real:
-            for column in "peers", "rounds", "exchanges", *["bytes"] * (step not in STREAMS):
+        for step in real.keys() - {"am_quiet", "am_flood"}:
+            for column in "bytes", "peers", "rounds", "exchanges":
                 self.assertEqual(simulated[step][column], real[step][column], f"{step} {column}")
         self.assertGreater(real["alltoall_8"]["bytes"], 0)
 

@@ -122,6 +122,8 @@ TEST_CASE("packets shrink while many peers are in use, and grow back") {
         outbox.transmit([&](Stream&) -> Endpoint& { return sink; }, "");
         return capacity / KiB;
     };
+    for (Stream& stream : std::span(streams).first(300))
+        outbox.send_bare(stream, RecordKind::nothing);
     CHECK(last_capacity(48) == 32);
     CHECK(last_capacity(1000) == 8);
     CHECK(last_capacity(10'000) == 1);
