@@ -19,7 +19,8 @@ public:
         // `attempt(room)` gives the block, which is new or else resized, or null.
         virtual void* make(std::size_t size, bool is_new,
                            FunctionRef<void*(std::size_t room)> attempt) = 0;
-        virtual void keep(void* block) = 0;  // Until it calls `reuse`.
+        virtual void keep(void* block) = 0;                       // Until it calls `reuse`.
+        virtual bool has_just_kept(const void* block) const = 0;  // If so, it will retire it too.
         std::size_t kept_bytes = 0;
     };
 
@@ -37,7 +38,10 @@ public:
     // Freeing takes both. Other PEs may still be using the block during `release`, but not during
     // `retire`, which may give its memory back to the system.
     void release(void* block) { guard_ != nullptr ? guard_->keep(block) : reuse(block); }
-    void retire(void* block, std::size_t size) { pages_->retire(offset_of(block), size); }
+    void retire(void* block, std::size_t size) {
+        if (guard_ == nullptr || !guard_->has_just_kept(block))
+            pages_->retire(offset_of(block), size);
+    }
     void reuse(void* block) { allocator_.release(offset_of(block)); }
     // Throws unless `block` is live.
     std::size_t size_of(const void* block) const;

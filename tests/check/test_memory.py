@@ -88,6 +88,9 @@ class MemoryTest(ReportTest):
                      "after it was freed: it changed byte 24 of a block of 80 bytes*",
                      "called at *", ALLOCATED, "freed by shmem_free at [free_before_store] *",
                      **one_way)
+        self.reports("late_store_after_free", "PE 1: shmem_finalize: an earlier store used a "
+                     "block after it was freed: it changed byte 524288 of *", "called at *",
+                     "allocated by *", "freed by *", **one_way)
         self.reports("store_past_block", "PE 1: shmem_free: an earlier store ran past the end of "
                      "its block: it changed byte 80 of *", "called at *", ALLOCATED, **one_way)
 

@@ -1,9 +1,6 @@
 #include "inspect/check/quarantine.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cstring>
 
 // Null unless the program was built with AddressSanitizer.
 extern "C" {
@@ -44,16 +41,20 @@ void* Quarantine::make(std::size_t size, bool is_new, FunctionRef<void*(std::siz
 void Quarantine::keep(void* block) {
     constexpr std::size_t most_blocks = 256;
     constexpr std::size_t most_bytes = 16 * MiB;
+    if (heap_.size_of(block) > most_bytes) return heap_.reuse(block);
     kept_.push_back(block);
     kept_bytes += heap_.size_of(block);
     while (kept_.size() > most_blocks || kept_bytes > most_bytes) reuse_oldest();
 }
 
 void Quarantine::reuse_oldest() {
-    unseal(kept_.front());
-    kept_bytes -= heap_.size_of(kept_.front());
-    heap_.reuse(kept_.front());
+    void* block = kept_.front();
+    const std::size_t size = heap_.size_of(block);
+    unseal(block);
     kept_.pop_front();
+    kept_bytes -= size;
+    heap_.reuse(block);
+    heap_.retire(block, size);
 }
 
 bool Quarantine::is_in_heap(const void* block) const {
@@ -74,7 +75,7 @@ void Quarantine::seal_gap(const void* block, std::size_t size) {
 }
 
 void Quarantine::seal_if_kept(const void* block) {
-    if (is_in_heap(block) && !kept_.empty() && kept_.back() == block) seal(block, 0);
+    if (has_just_kept(block)) seal(block, 0);
 }
 
 void Quarantine::unseal(const void* block) {
@@ -86,26 +87,11 @@ void Quarantine::verify_all() const {
     for (const auto& [block, sealed] : seals_) verify(sealed);
 }
 
-// A whole page of zeros has been given back to the system.
 void Quarantine::verify(std::span<const std::byte> sealed) const {
-    static const std::size_t page = sysconf(_SC_PAGESIZE);
     unpoison(sealed);
-    while (!sealed.empty()) {
-        const std::size_t to_page_end =
-            page - reinterpret_cast<std::uintptr_t>(sealed.data()) % page;
-        const auto piece = sealed.first(std::min(sealed.size(), to_page_end));
-        sealed = sealed.subspan(piece.size());
-        const auto is_all = [&](std::byte value) {
-            return piece[0] == value &&
-                   std::memcmp(piece.data(), piece.data() + 1, piece.size() - 1) == 0;
-        };
-        if (is_all(seal_pattern) || (piece.size() == page && is_all({}))) continue;
-        const std::byte usual = piece.size() == page && std::ranges::count(piece, seal_pattern) == 0
-                                    ? std::byte{}
-                                    : seal_pattern;
-        objects_.reject_store(
-            &*std::ranges::find_if(piece, [&](std::byte byte) { return byte != usual; }));
-    }
+    const auto changed =
+        std::ranges::find_if(sealed, [](std::byte byte) { return byte != seal_pattern; });
+    if (changed != sealed.end()) objects_.reject_store(&*changed);
 }
 
 }  // namespace isomer::inspect::check

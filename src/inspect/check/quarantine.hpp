@@ -19,6 +19,9 @@ public:
 
     void* make(std::size_t size, bool is_new, FunctionRef<void*(std::size_t)> attempt) override;
     void keep(void* block) override;
+    bool has_just_kept(const void* block) const override {
+        return !kept_.empty() && kept_.back() == block;
+    }
 
     // These take the program's blocks, and pass over those of spaces.
     void seal_gap(const void* block, std::size_t size);

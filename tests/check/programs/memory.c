@@ -1,5 +1,6 @@
 // Mistakes with memory, for two PEs. A comment in brackets names a line for the tests.
 #include <shmem.h>
+#include <unistd.h>
 
 #include "../../api/programs/scenario.h"
 
@@ -161,6 +162,15 @@ static void store_after_free(void) {
     if (me == 1) block[3] = 0;  // [store_after_free]
 }
 
+// It outwaits the heap, which gives freed pages back to the system, where they lose their contents.
+static void late_store_after_free(void) {
+    char* blocks[2] = {shmem_malloc(3 << 20), shmem_malloc(3 << 20)};
+    shmem_free(blocks[0]);
+    shmem_free(blocks[1]);
+    if (me == 1) blocks[1][1 << 19] = 0;
+    sleep(2);
+}
+
 static void store_past_block(void) {
     long* block = ten_longs();
     if (me == 1) block[10] = 1;  // [store_past_block]
@@ -205,6 +215,7 @@ int main(int argc, char** argv) {
         SCENARIO(tail_call),
         SCENARIO(after_finalize),
         SCENARIO(close_to_the_edges),
+        SCENARIO(late_store_after_free),
         SCENARIO(fill_the_heap),
         SCENARIO(store_after_free),
         SCENARIO(store_past_block),
