@@ -285,8 +285,8 @@ private:
     }
 
     // NOLINTNEXTLINE(bugprone-exception-escape): an exception cannot pass through the library.
-    static void run(const shmemx_am_message_t* arrived) noexcept {
-        Function* const function = *static_cast<Function**>(arrived->user);
+    static void run(const shmemx_am_message_t* arrived, void* target) noexcept {
+        Function* const function = *static_cast<Function**>(target);
         if (function == nullptr) return;
         if constexpr (std::is_invocable_v<Function&, Message, int>) {
             (*function)(unpacked(*arrived), arrived->pe);

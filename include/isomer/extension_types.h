@@ -35,9 +35,10 @@ typedef struct {
     size_t nargs;
     void* payload; /* Null when `size` is zero. In a long message, its `dest` on this PE. */
     size_t size;
-    void* user; /* What this PE gave to shmemx_am_register_with, or else null. */
 } shmemx_am_message_t;
 
 typedef void (*shmemx_am_handler_t)(const shmemx_am_message_t* message);
+/* `user` is what this PE gave to shmemx_am_register_with. */
+typedef void (*shmemx_am_user_handler_t)(const shmemx_am_message_t* message, void* user);
 
 #endif

@@ -52,10 +52,12 @@ def atomics() -> Iterator[Routine]:
 
 
 def messages() -> Iterator[Routine]:
-    handler = Parameter("shmemx_am_handler_t", "handler")
-    yield from row("int", "shmemx_am_register", [handler], "am_register(CALL, handler, nullptr)")
-    yield from plain("int", "shmemx_am_register_with", handler,
-                     local("void", "user", "inout", "address"), function="am_register")
+    yield from row("int", "shmemx_am_register", [Parameter("shmemx_am_handler_t", "handler")],
+                   "am_register(CALL, {handler})")
+    yield from row("int", "shmemx_am_register_with",
+                   [Parameter("shmemx_am_user_handler_t", "handler"),
+                    local("void", "user", "inout", "address")],
+                   "am_register(CALL, {nullptr, handler, user})")
     head = [Parameter("int", "handler"), local("uint64_t", "args", "in", "array"),
             Parameter("size_t", "nargs")]
     carried = [local("void", "source", "in", "array"), SIZE]

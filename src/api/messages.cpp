@@ -51,7 +51,7 @@ void with_long(Job& job, int handler, const std::uint64_t* args, std::size_t nar
     send(message);
 }
 
-void escort(shmemx_am_handler_t handler, const shmemx_am_message_t* message) {
+void escort(const runtime::Handler& handler, const shmemx_am_message_t* message) {
     notify(&Observer::handling, message->pe);
     handler(message);
     notify(&Observer::handled);
@@ -73,15 +73,16 @@ void escort(shmemx_am_handler_t handler, const shmemx_am_message_t* message) {
 }  // namespace
 
 // An observer's steps handle no messages, so a collective is announced when none are under way.
-int am_register(Call call, shmemx_am_handler_t handler, void* user) {
+int am_register(Call call, const runtime::Handler& handler) {
     return guarded(call, [&](Job& job) {
-        if (handler == nullptr) fail("handler is null: it must be a function");
+        if (handler.plain == nullptr && handler.with_user == nullptr)
+            fail("handler is null: it must be a function");
         if (Library& current = *library; !current.messages) {
             announce_collective(job.world());
             current.messages = std::make_unique<Messages>(
                 job, current.thread_level, current.observers.empty() ? nullptr : escort);
         }
-        const int number = messages()->add_handler({handler, user});
+        const int number = messages()->add_handler(handler);
         announce_collective(job.world());
         return number;
     });

@@ -3,10 +3,11 @@
 #include <isomer/extension_types.h>
 
 #include "api/library.hpp"
+#include "runtime/messages/messages.hpp"
 
 namespace isomer::api {
 
-int am_register(Call call, shmemx_am_handler_t handler, void* user);
+int am_register(Call call, const runtime::Handler& handler);
 void am_request(Call call, int handler, const std::uint64_t* args, std::size_t nargs,
                 const void* source, std::size_t size, int pe);
 void am_request_long(Call call, int handler, const std::uint64_t* args, std::size_t nargs,

@@ -81,9 +81,7 @@ private:
         step("team_split", [&] {
             job_.teams.split(job_.teams.world(), {0, 1, job_.self.n_pes - 1}, {});
         });
-        step("am_register", [&] {
-            messages_.add_handler({[](const shmemx_am_message_t*) {}, nullptr});
-        });
+        step("am_register", [&] { messages_.add_handler({[](const shmemx_am_message_t*) {}}); });
         const std::uint64_t argument = 0;
         const auto send_to_partners = [&](int each) {
             for (int i = 0; i < each * partners; ++i)

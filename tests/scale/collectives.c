@@ -175,16 +175,17 @@ static void real_atomics(void) {
     EXPECT(drawn[0] + drawn[1] == 0.5 * pes * (2 * pes - 1));
 }
 
-static void add_to_user(const shmemx_am_message_t* message) {
-    if (message->user != NULL) *(long*)message->user += message->pe + 1;
-    if (message->user == NULL) flag = -1;
+static void add_to_user(const shmemx_am_message_t* message, void* user) {
+    *(long*)user += message->pe + 1;
 }
+
+static void lower_flag(const shmemx_am_message_t* message) { flag = -1 - (long)message->size; }
 
 static void user_pointers(void) {
     long sums[2] = {0, 0};
     const int first = shmemx_am_register_with(add_to_user, &sums[0]);
     const int second = shmemx_am_register_with(add_to_user, &sums[1]);
-    const int plain = shmemx_am_register(add_to_user);
+    const int plain = shmemx_am_register(lower_flag);
     shmemx_am_request(first, NULL, 0, NULL, 0, (me + 1) % pes);
     shmemx_am_request(second, NULL, 0, NULL, 0, me);
     shmemx_am_request(plain, NULL, 0, NULL, 0, (me + 1) % pes);

@@ -154,13 +154,9 @@ inline void Messages::run_handler(int pe, Lane lane, FrameHeader header, std::by
         fail("a message from PE {} names the unknown handler {}: a stray write may have damaged it",
              pe, header.handler());
     }
-    const auto [function, user] = handlers_[header.handler()];
-    shmemx_am_message_t message = {pe,
-                                   reinterpret_cast<std::uint64_t*>(frame + sizeof header),
-                                   header.argument_count(),
-                                   nullptr,
-                                   header.body_size(),
-                                   user};
+    const Handler handler = handlers_[header.handler()];
+    shmemx_am_message_t message = {pe, reinterpret_cast<std::uint64_t*>(frame + sizeof header),
+                                   header.argument_count(), nullptr, header.body_size()};
     if (header.kind() == FrameKind::delivered) {
         Delivery delivery;
         std::memcpy(&delivery, frame + header.body_offset(), sizeof delivery);
@@ -170,7 +166,7 @@ inline void Messages::run_handler(int pe, Lane lane, FrameHeader header, std::by
         message.payload = frame + header.body_offset();
     }
     running = {lane == Lane::requests ? Running::State::request : Running::State::reply, pe};
-    escort_ != nullptr ? escort_(function, &message) : function(&message);
+    escort_ != nullptr ? escort_(handler, &message) : handler(&message);
     running.state = Running::State::none;
     ++handlers_run_;
 }

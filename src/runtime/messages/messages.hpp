@@ -14,14 +14,21 @@
 
 namespace isomer::runtime {
 
+// One of the two functions is null.
+struct Handler {
+    shmemx_am_handler_t plain = nullptr;
+    shmemx_am_user_handler_t with_user = nullptr;
+    void* user = nullptr;
+
+    void operator()(const shmemx_am_message_t* message) const {
+        plain != nullptr ? plain(message) : with_user(message, user);
+    }
+};
+
 class Messages {
 public:
-    struct Handler {
-        shmemx_am_handler_t function;
-        void* user;
-    };
     // Calls a handler, for those who watch them.
-    using Escort = void (*)(shmemx_am_handler_t, const shmemx_am_message_t*);
+    using Escort = void (*)(const Handler&, const shmemx_am_message_t*);
 
     // A nested init may raise `thread_level` later. `escort` may be null.
     Messages(Job& job, const int& thread_level, Escort escort);
