@@ -55,7 +55,7 @@ def layout_printers(oshcc: Path) -> Iterator[str]:
             continue
         name = alias or f"struct {tag}"
         yield f'printf("type {name} of %zu bytes\\n", sizeof({name}));'
-        for member in re.findall(r"(\w+)(?:\[\w+\])?[;,]", body):
+        for member in set(re.findall(r"(\w+)(?:\[\w+\])?[;,]", body)) - {"reserved"}:
             yield (f'printf("member {name}.{member} at %zu of %zu bytes\\n", '
                    f"offsetof({name}, {member}), sizeof((({name} *)0)->{member}));")
 
