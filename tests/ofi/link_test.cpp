@@ -241,11 +241,12 @@ TEST_CASE("a GPU's memory is registered as such, and is never injected or copied
     CHECK_NOTHROW(pair.target.link->register_memory(gpu));
     pair.remote->put(0, gpu.data(), 8, pair.pending);
     pair.quiet();
+    CHECK(std::exchange(record.descriptors_checked, 0) > 0);  // It retries while tcp connects.
     pair.remote->get(gpu.data() + 8, 0, 8, pair.pending);
     pair.quiet();
     CHECK(std::memcmp(gpu.data(), gpu.data() + 8, 8) == 0);
     CHECK((record.last_source == gpu.data() && record.injected_writes == 0));
-    CHECK(record.descriptors_checked == 2);
+    CHECK(record.descriptors_checked > 0);
     CHECK(record.violations.empty());
 }
 

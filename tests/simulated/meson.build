@@ -4,4 +4,7 @@ simulated_tests = executable('simulated_tests',
   dependencies: [spml, catch2],
   override_options: as_one_file + ['optimization=0'],
 )
-test('link', simulated_tests, suite: ['simulated', 'memory_errors', 'data_races'], timeout: 300)
+# An answer waits behind a window or two of data, which a sanitizer can take a second to copy.
+cases = get_option('b_sanitize') == 'none' ? [] : ['~[real_time]']
+test('link', simulated_tests, args: cases,
+  suite: ['simulated', 'memory_errors', 'data_races'], timeout: 300)

@@ -99,9 +99,10 @@ TEST_CASE("puts and quiets finish while others stream over a slow link") {
 }
 
 // The job would end with "has not answered".
-TEST_CASE("a transfer may outlast the link timeout") {
+TEST_CASE("a transfer may outlast the link timeout", "[real_time]") {
     Job job({.bytes_per_second = 32 * MiB}, Mode::native, {0, 1}, 2, 1s);
     job.grow(Job::reserve);
+    for (const int pe : {0, 1}) std::memset(job.memory(pe), 0, 48 * MiB);  // Faults take time too.
     spml::Route route = job.route(0);
     route.atomic(job.at(1, 0), {AtomicOp::set, 8, 1});  // The target now watches the link too.
     route.quiet();

@@ -3,6 +3,7 @@
     test_refusals.py OSHRUN HOST_PROGRAM [GPU_PROGRAM STAND_IN_DRIVER]
 """
 
+import json
 import os
 import re
 import signal
@@ -77,8 +78,9 @@ class OnTheStandIn(Job):
     def test_the_profile_counts_kernels_and_streams(self):
         with tempfile.TemporaryDirectory() as folder:
             self.succeeds(STAND_IN[0], "everything", SHMEM_PROFILE=f"{folder}/profile")
-            summary = Path(folder, "profile/summary.txt").read_text()
-        self.assertIn("a kernel's put", summary)
+            trace = json.loads(Path(folder, "profile/trace.json").read_text())
+        self.assertLessEqual({"a kernel's put", "shmemx_putmem_on_stream"},
+                             {event["name"] for event in trace["traceEvents"]})
 
     def test_a_program_without_cuda_loads_the_driver_when_it_asks(self):
         driver = {"LD_LIBRARY_PATH": str(Path(STAND_IN[1]).parent)}
