@@ -220,8 +220,10 @@ CUresult cuMemMap(CUdeviceptr start, std::size_t size, std::size_t offset,
             "a mapping goes in a free part of a reserve");
     require(start % granule == 0 && size == handle_of(handle)->size && offset == 0 && flags == 0,
             "a whole allocation is mapped, on a granule");
-    mmap(reinterpret_cast<void*>(start), size, PROT_NONE, MAP_SHARED | MAP_FIXED,
-         handle_of(handle)->file, 0);
+    if (mmap(reinterpret_cast<void*>(start), size, PROT_NONE, MAP_SHARED | MAP_FIXED,
+             handle_of(handle)->file, 0) == MAP_FAILED) {
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    }
     memory.mapped[start] = {size, handle_of(handle)};
     return CUDA_SUCCESS;
 }
@@ -240,8 +242,10 @@ CUresult cuMemSetAccess(CUdeviceptr start, std::size_t size, const CUmemAccessDe
 CUresult cuMemUnmap(CUdeviceptr start, std::size_t size) {
     const std::lock_guard lock(memory.mutex);
     memory.mapped.exactly(start, size, "a whole mapping is unmapped");
-    mmap(reinterpret_cast<void*>(start), size, PROT_NONE,
-         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
+    if (mmap(reinterpret_cast<void*>(start), size, PROT_NONE,
+             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0) == MAP_FAILED) {
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    }
     memory.mapped.erase(start);
     return CUDA_SUCCESS;
 }
