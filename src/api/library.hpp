@@ -145,6 +145,7 @@ template <class Body>
     if (fast.observer == nullptr) [[likely]] {
         return true;
     }
+    __builtin_prefetch(mapped);  // The observer's work then hides behind a miss.
     return ctx == SHMEM_CTX_DEFAULT &&
            fast.observer->lets_pass(call, {pe, kind}, address, local, size);
 }
