@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <random>
@@ -15,6 +16,7 @@ namespace isomer::bootstrap {
 namespace {
 
 constexpr std::size_t token_size = 32;
+constexpr int largest_parcel = 32;
 
 std::string random_token() {
     std::random_device random;
@@ -30,11 +32,11 @@ FileDescriptor socket_at(std::string_view token, decltype(connect) attach) {
     return opened;
 }
 
-// A message that is a descriptor.
+// A message that is some descriptors.
 struct Envelope {
     char byte = 0;
     iovec body = {&byte, 1};
-    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> rights{};
+    alignas(cmsghdr) std::array<char, CMSG_SPACE(largest_parcel * sizeof(int))> rights{};
     msghdr header = {nullptr, 0, &body, 1, rights.data(), rights.size(), 0};
 };
 
@@ -71,30 +73,52 @@ void HostRing::accept() {
     listener_ = {};
 }
 
+// A run of places fills a parcel, which then goes round from the last of them. Each message may
+// wake a process, so a large ring has long runs. A small one needs few spare descriptors.
 void HostRing::share(int descriptor, FunctionRef<void(int, int)> visit) {
-    if (size_ > 1 && !send(descriptor)) return hang_up();
-    for (int steps = 1; steps < size_; ++steps) {
-        const FileDescriptor received = receive();
-        if (!received || (steps < size_ - 1 && !send(received.get()))) return hang_up();
-        visit((place_ + size_ - steps) % size_, received.get());
+    const int run = std::min(1 + size_ / 8, largest_parcel);
+    const int runs = (size_ + run - 1) / run;
+    const auto last_of = [&](int number) { return std::min((number + 1) * run, size_) - 1; };
+    const int my_run = place_ / run;
+
+    Parcel parcel = place_ % run != 0 ? receive() : Parcel();
+    parcel.emplace_back(fcntl(descriptor, F_DUPFD_CLOEXEC, 0));
+    if (std::ssize(parcel) != place_ % run + 1) return hang_up();
+    const bool has_filled = place_ == last_of(my_run);
+    if (!has_filled && !send(parcel)) return hang_up();
+
+    for (int steps = 0; steps < runs; ++steps) {
+        const int number = (my_run + runs - steps - (has_filled ? 0 : 1)) % runs;
+        if (steps > 0 || !has_filled) {
+            parcel.clear();
+            parcel = receive();
+        }
+        int place = number * run;
+        if (place + std::ssize(parcel) != last_of(number) + 1) return hang_up();
+        if (next_place() != last_of(number) && !send(parcel)) return hang_up();
+        for (const FileDescriptor& each : parcel) {
+            if (place != place_) visit(place, each.get());
+            ++place;
+        }
     }
 }
 
 // A file goes round once for each PE to add its value, after its length, and again to show that it
 // is complete. That takes two messages from each PE, however many there are.
 std::vector<std::string> HostRing::gather(std::string_view mine) {
-    const FileDescriptor file =
-        place_ == 0 ? FileDescriptor(memfd_create("isomer-exchange", MFD_CLOEXEC)) : receive();
+    Parcel parcel = place_ != 0 ? receive() : Parcel();
+    if (place_ == 0) parcel.emplace_back(memfd_create("isomer-exchange", MFD_CLOEXEC));
+    const int file = parcel.empty() ? -1 : parcel[0].get();
     std::size_t length = mine.size();
     const std::string entry = std::string(reinterpret_cast<char*>(&length), sizeof length) += mine;
-    if (write(file.get(), entry.data(), entry.size()) != std::ssize(entry) || !send(file.get()) ||
-        !receive() || (next_place() != 0 && !send(file.get()))) {
+    if (write(file, entry.data(), entry.size()) != std::ssize(entry) || !send(parcel) ||
+        receive().empty() || (next_place() != 0 && !send(parcel))) {
         hang_up();
         return {};
     }
 
-    std::string all(lseek(file.get(), 0, SEEK_CUR), '\0');
-    if (pread(file.get(), all.data(), all.size(), 0) != std::ssize(all))
+    std::string all(lseek(file, 0, SEEK_CUR), '\0');
+    if (pread(file, all.data(), all.size(), 0) != std::ssize(all))
         fail_with_errno("could not read what this host's PEs exchanged");
     std::vector<std::string> values;
     for (std::size_t at = 0; at < all.size(); at += sizeof length + length) {
@@ -104,13 +128,14 @@ std::vector<std::string> HostRing::gather(std::string_view mine) {
     return values;
 }
 
-bool HostRing::send(int descriptor) const {
+bool HostRing::send(const Parcel& parcel) const {
     Envelope envelope;
+    envelope.header.msg_controllen = CMSG_SPACE(parcel.size() * sizeof(int));
     cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header);
-    rights->cmsg_len = CMSG_LEN(sizeof descriptor);
+    rights->cmsg_len = CMSG_LEN(parcel.size() * sizeof(int));
     rights->cmsg_level = SOL_SOCKET;
     rights->cmsg_type = SCM_RIGHTS;
-    std::memcpy(CMSG_DATA(rights), &descriptor, sizeof descriptor);
+    std::ranges::transform(parcel, reinterpret_cast<int*>(CMSG_DATA(rights)), &FileDescriptor::get);
     // A user can have only as many descriptors on their way as ulimit -n allows one process.
     for (int patience_in_ms = 5000; patience_in_ms > 0; --patience_in_ms) {
         if (TEMP_FAILURE_RETRY(sendmsg(next_.get(), &envelope.header, MSG_NOSIGNAL)) > 0)
@@ -121,14 +146,14 @@ bool HostRing::send(int descriptor) const {
     return false;
 }
 
-FileDescriptor HostRing::receive() const {
+HostRing::Parcel HostRing::receive() const {
     Envelope envelope;
-    int descriptor = -1;
-    if (TEMP_FAILURE_RETRY(recvmsg(previous_.get(), &envelope.header, MSG_CMSG_CLOEXEC)) > 0) {
-        if (const cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header))
-            std::memcpy(&descriptor, CMSG_DATA(rights), sizeof descriptor);
-    }
-    return FileDescriptor(descriptor);
+    if (TEMP_FAILURE_RETRY(recvmsg(previous_.get(), &envelope.header, MSG_CMSG_CLOEXEC)) <= 0)
+        return {};
+    const cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header);
+    if (rights == nullptr) return {};
+    const auto* first = reinterpret_cast<const int*>(CMSG_DATA(rights));
+    return {first, first + (rights->cmsg_len - CMSG_LEN(0)) / sizeof(int)};
 }
 
 }  // namespace isomer::bootstrap

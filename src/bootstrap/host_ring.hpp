@@ -33,8 +33,11 @@ public:
     std::vector<std::string> gather(std::string_view mine);
 
 private:
-    bool send(int descriptor) const;
-    FileDescriptor receive() const;
+    using Parcel = std::vector<FileDescriptor>;
+
+    bool send(const Parcel& parcel) const;
+    // Empty if the ring is broken.
+    Parcel receive() const;
     // The others then fail in turn.
     void hang_up() {
         next_ = {};
