@@ -31,6 +31,12 @@ void Segment::advise(std::byte* copy) const {
     if (kind == MemoryKind::heap) madvise(copy, reserve, MADV_HUGEPAGE);
 }
 
+void Segment::prefer_huge_pages_next_door() const {
+    for (std::byte* copy : bases_) {
+        if (copy != nullptr) madvise(copy, reserve, MADV_HUGEPAGE);
+    }
+}
+
 void Segment::set_members(std::vector<bool> members, std::function<std::string(int)> why_not) {
     members_ = std::move(members);
     first_member_ = static_cast<int>(std::ranges::find(members_, true) - members_.begin());

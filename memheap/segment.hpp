@@ -76,6 +76,8 @@ public:
     // contents, and is false if the system has run out of huge pages.
     void discard(std::size_t offset, std::size_t size) const;
     bool make_huge(std::size_t offset, std::size_t size) const;
+    // Where this PE is the first to touch a neighbour's copy, that then gets a huge page too.
+    void prefer_huge_pages_next_door() const;
 
 private:
     friend class SegmentTable;

@@ -79,7 +79,6 @@ void Wiring::map_neighbours(bootstrap::Launcher& launcher) {
         if (!neighbours_ || mmap(start, layout.file_size(), PROT_READ | PROT_WRITE,
                                  MAP_SHARED | MAP_FIXED | MAP_NORESERVE, file, 0) == MAP_FAILED)
             return;
-        madvise(start + layout.heap_offset(), layout.heap_reserve, MADV_HUGEPAGE);
         files.emplace_back(pe, start);
     });
     madvise(first, room, MADV_DONTDUMP);  // Dumping a hole would fill it.
