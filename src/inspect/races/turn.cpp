@@ -4,7 +4,10 @@
 
 #include <mutex>
 
-__thread isomer_run* isomer_races_runs = nullptr;
+namespace {
+std::array<isomer_run, ISOMER_RUNS> no_runs;
+}
+__thread isomer_run* isomer_races_runs = no_runs.data();
 
 namespace isomer::inspect::races {
 namespace {
@@ -19,7 +22,7 @@ void end_thread(void* state) {
         turn.tracker.strands.release(turn.lane(), pthread_self());
         for (Lane* lane : turn.thread.lanes) --lane->users;
     });
-    isomer_races_runs = nullptr;
+    isomer_races_runs = no_runs.data();
     own_state = nullptr;
     const bool was_excluding = std::exchange(is_excluding, true);
     delete static_cast<ThreadState*>(state);

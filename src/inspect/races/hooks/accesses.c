@@ -5,23 +5,21 @@
 
 uintptr_t isomer_races_keys = (uintptr_t)1 << 62;
 
-// Most accesses only lengthen a run, or fall inside one.
+// Most accesses only lengthen a run, or fall inside one. The first case takes no jump.
 __attribute__((always_inline)) static inline void note(enum isomer_race_event event,
                                                        const volatile void* pointer, uintptr_t size,
                                                        uintptr_t pc) {
     const uintptr_t address = (uintptr_t)pointer;
-    if (__builtin_expect(isomer_races_runs != NULL, 1)) {
-        struct isomer_run* run = isomer_run_at(isomer_races_runs, pc);
-        if (__builtin_expect(run->pc == pc, 1)) {
-            if (address == run->end && run->grows) {
-                run->end = address + size;
-                return;
-            }
-            if (address >= run->start && address < run->end) return;
-            if (address + size == run->start && run->grows) {
-                run->start = address;
-                return;
-            }
+    struct isomer_run* run = isomer_run_at(isomer_races_runs, pc);
+    if (__builtin_expect(run->pc == pc, 1)) {
+        if (__builtin_expect(address == run->end, 1) && __builtin_expect(run->grows, 1)) {
+            run->end = address + size;
+            return;
+        }
+        if (address >= run->start && address < run->end) return;
+        if (address + size == run->start && run->grows) {
+            run->start = address;
+            return;
         }
     }
     isomer_races_event(event, address, size, pc);

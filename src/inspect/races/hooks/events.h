@@ -38,7 +38,7 @@ struct isomer_run {
 enum { ISOMER_RUNS = 512 };
 
 #pragma GCC visibility push(default)
-// Null until the thread's first event.
+// Until the thread's first event, a table that no instruction matches.
 extern __thread struct isomer_run* isomer_races_runs __attribute__((tls_model("initial-exec")));
 void isomer_races_event(enum isomer_race_event event, uintptr_t subject, uintptr_t size,
                         uintptr_t pc);

@@ -3,5 +3,6 @@ race_hook_sources = files(
   'accesses.c', 'libgomp.c', 'libomp.c', 'libomp_exclusion.c', 'libstdcxx.c', 'memory.c',
   'openmp_locks.c', 'pthreads.c',
 )
-race_hook_flags = ['-Wno-unused-parameter', '-fexceptions', '-fno-builtin']
+race_hook_flags = ['-Wno-unused-parameter', '-fexceptions', '-fno-builtin',
+  '-falign-functions=64']  # A hook's usual case then lies in one cache line.
 race_specs = files('gcc.specs')
