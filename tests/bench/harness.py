@@ -40,12 +40,13 @@ class Implementation:
     label: str
     prefix: Path
     settings: list[str]
+    flags: list[str]
     scratch: Path
 
     def program(self, source: Path) -> Path:
         program = self.scratch / source.stem
         if not program.exists():
-            output_of([self.prefix / "bin/oshcc", "-O2", "-w", source, "-o", program],
+            output_of([self.prefix / "bin/oshcc", "-O2", "-w", *self.flags, source, "-o", program],
                       f"{self.label}: building {source.name}")
         return program
 
@@ -106,6 +107,8 @@ def argument_parser(description: str) -> argparse.ArgumentParser:
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--env", type=setting, action="append", default=[], metavar="NAME=VALUE",
                         help="a setting for the first prefix's PEs only; may be repeated")
+    parser.add_argument("--flag", action="append", default=[],
+                        help="the same for its oshcc, as in --flag=--races")
     parser.add_argument("installs", type=install, nargs="+", metavar="[LABEL=]PREFIX")
     return parser
 
@@ -114,6 +117,7 @@ def argument_parser(description: str) -> argparse.ArgumentParser:
 def implementations(args: argparse.Namespace) -> Iterator[list[Implementation]]:
     with tempfile.TemporaryDirectory() as scratch:
         yield [Implementation(label, prefix, args.env if i == 0 else [],
+                              args.flag if i == 0 else [],
                               Path(tempfile.mkdtemp(dir=scratch)))
                for i, (label, prefix) in enumerate(args.installs)]
 
