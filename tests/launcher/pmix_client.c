@@ -100,6 +100,14 @@ int main(int argc, char** argv) {
         PMIx_Fence(NULL, 0, NULL, 0);
         PMIx_Abort(1, "isomer: a peer has gone", NULL, 0);
     }
+    if (strcmp(argv[1], "abort-under-fence") == 0) {
+        fence(false);
+        if (self.rank == 0) {
+            usleep(50000);
+            PMIx_Abort(3, "wrong", NULL, 0);
+        }
+        PMIx_Fence(NULL, 0, NULL, 0);
+    }
     CHECK(PMIx_Finalize(NULL, 0));
     return 0;
 }

@@ -40,6 +40,12 @@ class Server(TestCase):
     def test_a_death_is_blamed_rather_than_the_fence_that_it_breaks(self):
         self.assert_one_message(oshrun("-n", 2, CLIENT, "die-under-fence"), 137, "PE 1 was killed")
 
+    def test_ending_pes_that_are_in_a_fence(self):
+        # In about half of these jobs, several die before the server looks. Freed memory shows.
+        for pes in [2, 16] * 6:
+            result = oshrun("-n", pes, CLIENT, "abort-under-fence", env={"MALLOC_PERTURB_": "81"})
+            self.assert_one_message(result, 3, "PE 0 aborted")
+
     def test_256_pes_within_1024_open_files(self):
         def limit():
             resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024))

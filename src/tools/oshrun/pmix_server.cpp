@@ -202,6 +202,7 @@ std::vector<ClientEvent> PmixServer::take_events() {
     doorbell_.reset();
     std::vector<ClientEvent> events = std::exchange(events_, {});
     lock.unlock();
+    if (is_halted_) return {};
     for (ClientEvent& event : events) {
         if (event.kind != ClientEvent::Kind::aborted) continue;
         if (const auto ending =
@@ -218,6 +219,16 @@ std::vector<ClientEvent> PmixServer::take_events() {
 bool PmixServer::has_finalized(int pe) const {
     const auto flag = committed(process(namespace_, pe), launch_protocol::finalized_key, PMIX_BOOL);
     return flag && flag->data.flag;
+}
+
+// PMIx's one thread comes to this request before any later news of a connection, and stays in it.
+void PmixServer::halt() {
+    if (std::exchange(is_halted_, true)) return;
+    const pmix_proc_t nobody = process(namespace_ + "-none", 0);
+    const auto stay = [](pmix_status_t, void*) {
+        while (true) pause();
+    };
+    PMIx_server_deregister_client(&nobody, stay, nullptr);
 }
 
 }  // namespace isomer::oshrun

@@ -27,9 +27,10 @@ std::string about(int pe, std::string_view what) {
 
 Verdict timed_out(std::chrono::milliseconds limit) {
     constexpr int status_of_timeout_command = 124;
-    return {status_of_timeout_command,
-            fmt::format("oshrun: the job ran past its time limit of {:g} s",
-                        std::chrono::duration<double>(limit).count())};
+    return {.status = status_of_timeout_command,
+            .message = fmt::format("oshrun: the job ran past its time limit of {:g} s",
+                                   std::chrono::duration<double>(limit).count()),
+            .lets_pes_finalize = true};
 }
 
 Verdict output_failed(int error) {
