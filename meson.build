@@ -48,6 +48,10 @@ fortran_flags = ['-fcray-pointer', '-fallow-argument-mismatch']
 # A target's files are compiled as one, because most of a file's time goes on the headers that they
 # share. So the files of a folder cannot use one private name for two things.
 as_one_file = ['unity=on', 'unity_size=100']
+if cpp.get_id() == 'gcc'
+  # Its usual budget for inlining runs out in a file that large, and the hot paths then make calls.
+  add_project_arguments('--param=inline-unit-growth=200', language: 'cpp')
+endif
 library_part = {'gnu_symbol_visibility': 'inlineshidden', 'override_options': as_one_file}
 internal_includes = include_directories('.', 'src')
 

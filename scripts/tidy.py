@@ -33,8 +33,9 @@ def compiled_units() -> Iterator[Unit]:
         names = re.findall(r"#include *<(.*)>", file.read_text()) if is_unity else [file]
         words = shlex.split(entry["command"])
         first_flag = next(i for i, word in enumerate(words) if word.startswith("-"))
+        flags = words[first_flag:words.index("-MD")]
         yield Unit([(BUILD / name).resolve() for name in names],
-                   words[first_flag:words.index("-MD")])
+                   [flag for flag in flags if not flag.startswith("--param=")])  # gcc's alone.
 
 
 def units() -> Iterator[Unit]:
