@@ -65,15 +65,16 @@ TEST_CASE("a source may be read-only, in whole or in part") {
     REQUIRE(mprotect(const_cast<std::byte*>(read_only.data()), read_only.size(), PROT_READ) == 0);
 
     Job job({}, GENERATE(Mode::packed, Mode::native));
-    job.grow(2 * MiB);
+    job.grow(3 * MiB);
     job.with_wires([&](Wires& wires) { wires.read_only = read_only; });
     spml::Route route = job.route(0);
     for (const std::size_t size : {std::size_t{8}, 20 * KiB, MiB}) {
         route.put(job.at(1, 0), source.start(), size);
-        route.put_signal(job.at(1, 0), source.start(), size, job.at(1, MiB).location,
+        route.put_signal(job.at(1, MiB), source.start(), size, job.at(1, 2 * MiB).location,
                          {spml::AtomicOp::add, 8, 1});
         route.quiet();
         CHECK(std::memcmp(job.memory(1), source.start(), size) == 0);
+        CHECK(std::memcmp(job.memory(1, MiB), source.start(), size) == 0);
     }
 }
 
