@@ -13,10 +13,23 @@ bool create_space() {
 void everything() {
     small_transfers_with_the_heap();
     EXPECT(create_space());
-    for (const auto test :
-         {transfers, atomics, waits, locks, growth, collectives, reductions, kernel_words,
-          kernel_transfers, pointers_for_kernels, streams, streams_never_hold_the_host}) {
-        test();
+    const Scenario parts[] = {SCENARIO(transfers),
+                              SCENARIO(atomics),
+                              SCENARIO(waits),
+                              SCENARIO(locks),
+                              SCENARIO(growth),
+                              SCENARIO(collectives),
+                              SCENARIO(reductions),
+                              SCENARIO(kernel_words),
+                              SCENARIO(kernel_transfers),
+                              SCENARIO(pointers_for_kernels),
+                              SCENARIO(streams),
+                              SCENARIO(streams_never_hold_the_host)};
+    const double start = shmemx_wtime();
+    for (const Scenario& part : parts) {
+        // A hang then shows where it is.
+        if (me == 0) fprintf(stderr, "%s, from %.1f s\n", part.name, shmemx_wtime() - start);
+        part.body();
     }
 }
 

@@ -10,7 +10,7 @@ stand_in_driver = shared_library('cuda', 'contexts.cpp', 'grid.cpp', 'memory.cpp
 cuda_programs = {
   'gpu_tests': files('../gpu/main.cu'),
   'gpu_stencil': files('../../../examples/gpu_stencil.cu'),
-  'gpu_bench': files('../../bench/gpu.cu'),
+  'gpu_bench': files('../../bench/gpu/main.cu'),
 }
 stand_in_programs = {}
 foreach name, source : cuda_programs
