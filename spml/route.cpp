@@ -3,6 +3,13 @@
 
 namespace isomer::spml {
 
+void Route::complete_on_gpus() const {
+    gpu::for_each_device([&](gpu::OpenDevice& device) {
+        if (carries_kernels_) device.queue.catch_up();
+        device.local.quiet();
+    });
+}
+
 void Route::put_from_gpu(Target dest, const void* source, const Strided& shape) {
     if (shape.contiguous() && channel_->moves_directly(dest, source, shape.block * shape.count)) {
         channel_->put(dest, source, shape.block * shape.count, Completion::on_return);

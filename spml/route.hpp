@@ -20,7 +20,8 @@ public:
 
     [[gnu::always_inline]] void put(Target dest, const void* source, std::size_t size,
                                     Completion completion = Completion::on_return) {
-        if (std::byte* mapped = address_of(dest)) return any_memory::copy(mapped, source, size);
+        if (std::byte* mapped = address_of(dest))
+            return any_memory::copy(mapped, source, size, completion);
         if (gpu::holds(source)) return put_from_gpu(dest, source, {size, 1, 0, 0});
         channel_->put(dest, source, size, completion);
         keep_order(dest.pe);
@@ -29,7 +30,7 @@ public:
     [[gnu::always_inline]] void get(void* dest, Target source, std::size_t size,
                                     Completion completion = Completion::on_return) {
         if (const std::byte* mapped = address_of(source))
-            return any_memory::copy(dest, mapped, size);
+            return any_memory::copy(dest, mapped, size, completion);
         if (gpu::holds(dest)) return get_to_gpu(dest, source, {size, 1, 0, 0});
         channel_->get(dest, source, size, completion);
     }
@@ -84,6 +85,7 @@ public:
     }
 
     void fence() {
+        if (gpu::is_in_use()) gpu::finish_copies();
         shm::fence();
         if (!channel_) return;
         // The program's stores through shmem_ptr would overtake the transport.
@@ -98,8 +100,7 @@ public:
 
     // A quiet for callers that go on to a release store, which does the rest.
     void complete(Scope scope = {}) {
-        if (carries_kernels_ && gpu::is_in_use())
-            gpu::for_each_device([](auto& gpu) { gpu.queue.catch_up(); });
+        if (gpu::is_in_use()) complete_on_gpus();
         if (channel_) channel_->quiet(scope);
     }
 
@@ -111,6 +112,7 @@ public:
     }
 
 private:
+    void complete_on_gpus() const;
     void put_from_gpu(Target dest, const void* source, const Strided& shape);
     void get_to_gpu(void* dest, Target source, const Strided& shape);
     void fetch_to_gpu(Target dest, const Atomic& update, void* fetched);

@@ -4,7 +4,7 @@ namespace isomer::spml::gpu {
 
 static_assert(ISOMER_GPU_ADD_REAL - ISOMER_GPU_FETCH == static_cast<int>(AtomicOp::real_add));
 
-void copy(void* dest, const void* source, const Strided& shape) {
+void copy(void* dest, const void* source, const Strided& shape, Completion completion) {
     if (shape.block == 0 || shape.count == 0 || (dest == source && shape.contiguous())) return;
     auto* const to = static_cast<std::byte*>(dest);
     const auto* const from = static_cast<const std::byte*>(source);
@@ -21,12 +21,18 @@ void copy(void* dest, const void* source, const Strided& shape) {
             shm::copy_strided(staged, from + offset, piece);
         });
     }
-    if (reader == writer || shape.contiguous()) return writer->local.copy(dest, source, shape);
+    if (reader == writer || shape.contiguous())
+        return writer->local.copy(dest, source, shape, completion);
     // The driver can copy between any two GPUs, but a kernel on one may not reach the other.
     for (std::ptrdiff_t i = 0; i < static_cast<std::ptrdiff_t>(shape.count); ++i) {
         writer->local.copy(to + i * shape.dest_stride, from + i * shape.source_stride,
-                           {shape.block, 1, 0, 0});
+                           {shape.block, 1, 0, 0}, Completion::at_quiet);
     }
+    writer->local.quiet();
+}
+
+void finish_copies() {
+    for_each_device([](OpenDevice& device) { device.local.quiet(); });
 }
 
 // A copy needs no room on the GPU, as a kernel does, so it can release one that fills the GPU.

@@ -80,8 +80,17 @@ void Lane::write(void* dest, const Strided& shape, Piece fetch) {
     device_.finish(stages_[(pieces.size() - 1) % 2].stream());
 }
 
-void Lane::copy(void* dest, const void* source, const Strided& shape) {
-    run([&](Stream stream, std::uint64_t* /*result*/) { start_copy(dest, source, shape, stream); });
+void Lane::copy(void* dest, const void* source, const Strided& shape, Completion completion) {
+    {
+        const std::lock_guard lock(mutex_);
+        start_copy(dest, source, shape, stages_[0].stream());
+        is_copying_ = true;
+    }
+    if (completion != Completion::at_quiet) quiet();
+}
+
+void Lane::quiet() {
+    if (is_copying_) run([](Stream /*stream*/, std::uint64_t* /*result*/) {});
 }
 
 std::uint64_t Lane::run(FunctionRef<void(Stream, std::uint64_t*)> queue) {
@@ -89,6 +98,7 @@ std::uint64_t Lane::run(FunctionRef<void(Stream, std::uint64_t*)> queue) {
     auto* result = reinterpret_cast<std::uint64_t*>(stages_[0].buffer.start());
     queue(stages_[0].stream(), result);
     device_.finish(stages_[0].stream());
+    is_copying_ = false;
     return *result;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <mutex>
 
 #include "base/cpu.hpp"
@@ -24,7 +25,7 @@ private:
     Held pin_;
 };
 
-// One thread at a time has it. Everything is finished on return.
+// One thread at a time has it. Work is finished on return, unless it may wait for a quiet.
 class Lane {
 public:
     static constexpr std::size_t piece_size = 1 * MiB;
@@ -37,7 +38,8 @@ public:
     void read(const void* source, const Strided& shape, Piece deliver);
     void write(void* dest, const Strided& shape, Piece fetch);
     // Both ends are in this GPU's reach.
-    void copy(void* dest, const void* source, const Strided& shape);
+    void copy(void* dest, const void* source, const Strided& shape, Completion completion);
+    void quiet();
     // `queue` may have the GPU leave a word in `result`, which is returned.
     std::uint64_t run(FunctionRef<void(Stream stream, std::uint64_t* result)> queue);
 
@@ -54,6 +56,7 @@ private:
     Device& device_;
     std::mutex mutex_;
     std::array<Stage, 2> stages_;
+    std::atomic<bool> is_copying_ = false;  // On the first stage's stream.
 };
 
 }  // namespace isomer::spml::gpu

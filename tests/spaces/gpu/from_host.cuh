@@ -66,6 +66,30 @@ inline void small_transfers_with_the_heap() {
     EXPECT(buffer.download() == (std::vector<long>{2 + 7 * previous, 1 + 7 * previous}));
 }
 
+// Copies between GPU buffers go on after the call, so whatever follows a fence must wait for them.
+inline void unfinished_copies() {
+    const size_t count = 4 * MEBIBYTE;
+    const Array<int> remote(in_gpu_space, count), buffer(from_cuda_malloc, count);
+    const Array<int> flag(in_heap, 1);
+    buffer.upload(counting(me, count));
+    shmem_int_put_nbi(remote, buffer, count, next);
+    shmem_fence();
+    shmem_int_atomic_set(flag, 1, next);
+    shmem_int_wait_until(flag, SHMEM_CMP_EQ, 1);
+    int last = 0;
+    copy_any(&last, remote + count - 1, sizeof last);
+    EXPECT(last == static_cast<int>(count) + 7 * previous);
+
+    shmem_ctx_t context;
+    EXPECT(shmem_ctx_create(0, &context) == 0);
+    shmem_barrier_all();
+    shmem_ctx_int_get_nbi(context, buffer, remote, count, me);
+    shmem_ctx_quiet(context);
+    copy_any(&last, buffer + count - 1, sizeof last);
+    EXPECT(last == static_cast<int>(count) + 7 * previous);
+    shmem_ctx_destroy(context);
+}
+
 inline void atomics() {
     const Array<long> sum(in_gpu_space, 1);
     const Array<unsigned> words(in_gpu_space, 2);

@@ -14,6 +14,7 @@ void everything() {
     small_transfers_with_the_heap();
     EXPECT(create_space());
     const Scenario parts[] = {SCENARIO(transfers),
+                              SCENARIO(unfinished_copies),
                               SCENARIO(atomics),
                               SCENARIO(waits),
                               SCENARIO(locks),
