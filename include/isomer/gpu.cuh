@@ -44,7 +44,7 @@ public:
     }
     template <class T>
     __device__ T g(const T* source, int pe) const {
-        if (const T* mapped = ptr(source, pe)) return acquired(gpu_memory::load(mapped));
+        if (const T* mapped = ptr(source, pe)) return gpu_memory::acquire(mapped);
         T value;
         ask_with_payload(ISOMER_GPU_GET, const_cast<T*>(source), &value, sizeof value, pe);
         return value;
@@ -100,9 +100,7 @@ public:
     }
     template <class T>
     __device__ bool test(const T* ivar, int cmp, Value<T> cmp_value) const {
-        const bool met = gpu_memory::meets(gpu_memory::load(ivar), cmp, cmp_value);
-        if (met) __threadfence_system();
-        return met;
+        return gpu_memory::meets(gpu_memory::acquire(ivar), cmp, cmp_value);
     }
 
     // These cover this thread's operations, and those of threads that it has synchronized with.
@@ -117,12 +115,12 @@ public:
         isomer_gpu_slot& slot = view_.slots[ticket % ISOMER_GPU_SLOTS];
         gpu_memory::await(&slot.turn, SHMEM_CMP_EQ, ticket);
         slot.request = request;
-        __threadfence_system();
+        gpu_memory::fence();
         gpu_memory::store(&slot.turn, ticket + 1);
         if (!request.awaited) return;
         gpu_memory::await(&slot.turn, SHMEM_CMP_EQ, ticket + 2);
         request = slot.request;
-        __threadfence_system();
+        gpu_memory::fence();
         gpu_memory::store(&slot.turn, ticket + ISOMER_GPU_SLOTS);
     }
 
@@ -130,13 +128,6 @@ private:
     // A PE that is out of range has none, so the host reports it.
     __device__ char* base_of(int pe) const {
         return pe >= 0 && pe < view_.n_pes ? view_.bases[pe] : nullptr;
-    }
-
-    // A read is complete when it returns, so nothing later may overtake it.
-    template <class T>
-    __device__ static T acquired(T value) {
-        __threadfence_system();
-        return value;
     }
 
     __device__ static gpu_memory::Worker worker_of(By by) {
@@ -167,7 +158,7 @@ private:
         if (by == block) __syncthreads();
         if (void* mapped = ptr(symmetric, pe)) {
             gpu_memory::copy(puts ? mapped : local, puts ? local : mapped, size, worker);
-            if (!puts) __threadfence_system();
+            if (!puts) gpu_memory::fence();  // A get is complete when it returns.
         } else if (size <= payload ||
                    !__isGlobal(local)) {  // The host can copy only global memory.
             for (size_t at = worker.index * payload; at < size; at += worker.count * payload) {
@@ -191,9 +182,8 @@ private:
         const auto operand = bits_as<unsigned long long>(value);
         const auto comparand = bits_as<unsigned long long>(cond);
         if (T* mapped = ptr(dest, pe)) {
-            const T old =
-                bits_as<T>(gpu_memory::apply(mapped, sizeof(T), operation, operand, comparand));
-            return awaited ? acquired(old) : old;
+            return bits_as<T>(
+                gpu_memory::apply(mapped, sizeof(T), operation, operand, comparand, awaited));
         }
         isomer_gpu_request request = request_for(operation, dest, sizeof(T), pe, awaited);
         request.payload[0] = operand;
@@ -208,8 +198,9 @@ private:
     }
 
     __device__ void order(int operation) const {
-        __threadfence_system();
-        if (gpu_memory::load(view_.tickets) == 0) return;
+        const bool has_asked = gpu_memory::load(view_.tickets) != 0;  // The fence hides this load.
+        operation == ISOMER_GPU_QUIET ? __threadfence_system() : gpu_memory::fence();
+        if (!has_asked) return;
         isomer_gpu_request request =
             request_for(operation, nullptr, 0, -1, operation == ISOMER_GPU_QUIET);
         ask(request);

@@ -7,6 +7,9 @@
 #include <isomer/gpu_queue.h>
 #include <string.h>
 
+#include <cuda/atomic>
+#include <type_traits>
+
 // On older GPUs, a thread that waits stops the rest of its warp.
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
 #error "<isomer/gpu.cuh> needs compute capability 7.0 or later: give nvcc -arch=native"
@@ -25,12 +28,28 @@ __device__ void store(Word* word, Word value) {
     *static_cast<volatile Word*>(word) = value;
 }
 
+// Unlike __threadfence_system, it lets a later load overtake an earlier store.
+__device__ inline void fence() { ::cuda::atomic_thread_fence(::cuda::memory_order_acq_rel); }
+
 // Between types of any size: bits are dropped, or zeros added.
 template <class To, class From>
 __device__ To bits_as(From from) {
     To to{};
     memcpy(&to, &from, sizeof to < sizeof from ? sizeof to : sizeof from);
     return to;
+}
+
+// Nothing later overtakes it. A fence would also wait for all that came before.
+template <class T>
+__device__ T acquire(const T* value) {
+    using Word = typename std::conditional<sizeof(T) == 8, unsigned long long, unsigned>::type;
+    if (sizeof(T) == sizeof(Word)) {
+        Word& word = *reinterpret_cast<Word*>(const_cast<T*>(value));
+        return bits_as<T>(::cuda::atomic_ref<Word>(word).load(::cuda::memory_order_acquire));
+    }
+    const T small = load(value);  // Older toolkits have no atomic_ref for it.
+    fence();
+    return small;
 }
 
 __device__ inline void pause() { __nanosleep(100); }
@@ -52,39 +71,43 @@ __device__ bool meets(T found, int cmp, T wanted) {
 template <class T>
 __device__ T await(const T* word, int cmp, T wanted) {
     T found;
-    while (!meets(found = load(word), cmp, wanted)) pause();
-    __threadfence_system();
+    while (!meets(found = acquire(word), cmp, wanted)) pause();
     return found;
 }
 
 template <class Word, class Real>
-__device__ Word apply_as(Word* word, int operation, Word operand, Word comparand) {
+__device__ Word apply_as(Word* word, int operation, Word operand, Word comparand,
+                         ::cuda::memory_order order) {
+    const ::cuda::atomic_ref<Word> shared(*word);
     switch (operation) {
-        case ISOMER_GPU_FETCH: return load(word);
+        case ISOMER_GPU_FETCH: return shared.load(order);
         case ISOMER_GPU_SET: store(word, operand); return 0;
-        case ISOMER_GPU_SWAP: return atomicExch_system(word, operand);
-        case ISOMER_GPU_COMPARE_SWAP: return atomicCAS_system(word, comparand, operand);
-        case ISOMER_GPU_ADD: return atomicAdd_system(word, operand);
-        case ISOMER_GPU_AND: return atomicAnd_system(word, operand);
-        case ISOMER_GPU_OR: return atomicOr_system(word, operand);
-        case ISOMER_GPU_XOR: return atomicXor_system(word, operand);
+        case ISOMER_GPU_SWAP: return shared.exchange(operand, order);
+        case ISOMER_GPU_COMPARE_SWAP:
+            shared.compare_exchange_strong(comparand, operand, order);
+            return comparand;
+        case ISOMER_GPU_ADD: return shared.fetch_add(operand, order);
+        case ISOMER_GPU_AND: return shared.fetch_and(operand, order);
+        case ISOMER_GPU_OR: return shared.fetch_or(operand, order);
+        case ISOMER_GPU_XOR: return shared.fetch_xor(operand, order);
         default:
-            return bits_as<Word>(
-                atomicAdd_system(reinterpret_cast<Real*>(word), bits_as<Real>(operand)));
+            return bits_as<Word>(::cuda::atomic_ref<Real>(*reinterpret_cast<Real*>(word))
+                                     .fetch_add(bits_as<Real>(operand), order));
     }
 }
 
-// On a word of 4 or 8 bytes. Returns the old value.
+// On a word of 4 or 8 bytes. Returns the old value, and acquires if that is `awaited`.
 __device__ inline unsigned long long apply(void* word, size_t size, int operation,
-                                           unsigned long long operand,
-                                           unsigned long long comparand) {
+                                           unsigned long long operand, unsigned long long comparand,
+                                           bool awaited) {
+    const auto order = awaited ? ::cuda::memory_order_acquire : ::cuda::memory_order_relaxed;
     if (size == sizeof(unsigned)) {
         return apply_as<unsigned, float>(static_cast<unsigned*>(word), operation,
                                          static_cast<unsigned>(operand),
-                                         static_cast<unsigned>(comparand));
+                                         static_cast<unsigned>(comparand), order);
     }
     return apply_as<unsigned long long, double>(static_cast<unsigned long long*>(word), operation,
-                                                operand, comparand);
+                                                operand, comparand, order);
 }
 
 // One of the threads that share a copy.

@@ -14,6 +14,9 @@ inline constexpr const char* kernel_names[] = {"isomer_copy",   "isomer_fold",  
                                                "isomer_ask",    "isomer_signal", "isomer_wait",
                                                "isomer_barrier"};
 
+// A kernel with more threads has several blocks.
+inline constexpr std::size_t block_threads = 256;
+
 // `count` blocks, each after the last by its stride.
 struct CopyKernel {
     static constexpr Kernel kernel = Kernel::copy;
@@ -53,10 +56,14 @@ struct AskKernel {
     isomer_gpu_request request;
 };
 
-// A fence, and then an update.
+// A put by one block, a fence, and then an update.
 struct SignalKernel {
     static constexpr Kernel kernel = Kernel::signal;
+    static constexpr std::size_t largest_put = 65536;  // More is worth a launch of its own.
     shmemx_gpu_view_t view;
+    void* dest;
+    const void* source;
+    std::size_t size;
     std::uint64_t* word;
     std::uint64_t value;
     int op;

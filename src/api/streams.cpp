@@ -33,55 +33,68 @@ const runtime::Space& gpu_space(Job& job, shmemx_space_t handle) {
     return *space;
 }
 
-void transfer_on_stream(Job& job, int operation, const void* symmetric, const void* local,
-                        std::size_t size, int pe, shmemx_stream_t stream) {
-    const bool puts = operation == ISOMER_GPU_PUT;
-    job.contexts.default_context().world_pe(pe);
-    if (size == 0) return;
-    const spml::Location location =
-        core::symmetric(job.segments, puts ? "dest" : "source", symmetric, size,
-                        puts ? core::Use::write : core::Use::read);
-    core::require_pointer(puts ? "source" : "dest", local);
-    const memheap::Segment& segment = job.segments.of(location);
-    segment.require_member(pe);
-
-    const Access access = access_through(job, job.spaces.holding(location));
-    auto* const buffer = const_cast<void*>(local);
-    // The driver's copy of pageable memory may make this thread wait for the stream.
-    if (access.view.reserve > 0 && segment.bases()[pe] != nullptr && gpu::holds(local)) {
-        std::byte* mapped = segment.bases()[pe] + location.offset();
-        return access.gpu.device->copy(puts ? mapped : buffer, puts ? buffer : mapped, size,
-                                       stream);
+// A put or a get whose arguments are valid.
+class StreamTransfer {
+public:
+    StreamTransfer(Job& job, int operation, const void* symmetric, const void* local,
+                   std::size_t size, int pe)
+        : job_(job),
+          request_{operation, pe, const_cast<void*>(symmetric), const_cast<void*>(local),
+                   size,      1,  core::current_call.routine,   core::current_call.caller,
+                   {}} {
+        job.contexts.default_context().world_pe(pe);
+        if (size == 0) return;
+        const spml::Location location =
+            core::symmetric(job.segments, puts() ? "dest" : "source", symmetric, size,
+                            puts() ? core::Use::write : core::Use::read);
+        core::require_pointer(puts() ? "source" : "dest", local);
+        const memheap::Segment& segment = job.segments.of(location);
+        segment.require_member(pe);
+        space_ = job.spaces.holding(location);
+        if (segment.bases()[pe] != nullptr) mapped_ = segment.bases()[pe] + location.offset();
     }
-    const Call call = core::current_call;
-    access.gpu.launch(gpu::AskKernel{access.view,
-                                     {operation,
-                                      pe,
-                                      const_cast<void*>(symmetric),
-                                      buffer,
-                                      size,
-                                      1,
-                                      call.routine,
-                                      call.caller,
-                                      {}}},
-                      stream);
-}
+
+    // Whether a kernel with that access makes it by loads and stores.
+    bool is_within(const Access& access) const {
+        return mapped_ != nullptr && access.view.reserve > 0 && space_ != nullptr &&
+               static_cast<void*>(space_->segment().start) == access.view.start &&
+               gpu::device_of(request_.local) == &access.gpu;
+    }
+
+    void queue_on(shmemx_stream_t stream) const {
+        if (request_.size == 0) return;
+        const Access access = access_through(job_, space_);
+        // The driver's copy of pageable memory may make this thread wait for the stream.
+        if (access.view.reserve == 0 || mapped_ == nullptr || !gpu::holds(request_.local))
+            return access.gpu.launch(gpu::AskKernel{access.view, request_}, stream);
+        access.gpu.device->copy(puts() ? mapped_ : request_.local,
+                                puts() ? request_.local : mapped_, request_.size, stream);
+    }
+
+private:
+    bool puts() const { return request_.operation == ISOMER_GPU_PUT; }
+
+    Job& job_;
+    isomer_gpu_request request_;
+    const runtime::Space* space_ = nullptr;
+    void* mapped_ = nullptr;
+};
 
 }  // namespace
 
 void put_on_stream(Call call, void* dest, const void* source, std::size_t count,
                    std::size_t element, int pe, shmemx_stream_t stream) {
     guarded(call, [&](Job& job) {
-        transfer_on_stream(job, ISOMER_GPU_PUT, dest, source, core::size_in_bytes(count, element),
-                           pe, stream);
+        StreamTransfer(job, ISOMER_GPU_PUT, dest, source, core::size_in_bytes(count, element), pe)
+            .queue_on(stream);
     });
 }
 
 void get_on_stream(Call call, void* dest, const void* source, std::size_t count,
                    std::size_t element, int pe, shmemx_stream_t stream) {
     guarded(call, [&](Job& job) {
-        transfer_on_stream(job, ISOMER_GPU_GET, source, dest, core::size_in_bytes(count, element),
-                           pe, stream);
+        StreamTransfer(job, ISOMER_GPU_GET, source, dest, core::size_in_bytes(count, element), pe)
+            .queue_on(stream);
     });
 }
 
@@ -89,15 +102,19 @@ void put_signal_on_stream(Call call, void* dest, const void* source, std::size_t
                           std::size_t element, const Signal& signal, int pe,
                           shmemx_stream_t stream) {
     guarded(call, [&](Job& job) {
+        using gpu::SignalKernel;
         signal.update();
         const spml::Location flag = core::symmetric_word(job.segments, "sig_addr", signal.address,
                                                          sizeof signal.value, core::Use::write);
-        transfer_on_stream(job, ISOMER_GPU_PUT, dest, source, core::size_in_bytes(count, element),
-                           pe, stream);
+        const std::size_t size = core::size_in_bytes(count, element);
+        const StreamTransfer put(job, ISOMER_GPU_PUT, dest, source, size, pe);
         job.segments.of(flag).require_member(pe);
         const Access access = access_through(job, job.spaces.holding(flag));
-        access.gpu.launch(
-            gpu::SignalKernel{access.view, signal.address, signal.value, signal.op, pe}, stream);
+        const bool together = size <= SignalKernel::largest_put && put.is_within(access);
+        if (!together) put.queue_on(stream);
+        access.gpu.launch(SignalKernel{access.view, dest, source, together ? size : 0,
+                                       signal.address, signal.value, signal.op, pe},
+                          stream, together ? gpu::block_threads : 1);
     });
 }
 

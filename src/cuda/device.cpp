@@ -9,12 +9,12 @@ extern "C" const unsigned long long isomer_kernel_image[];  // kernels.cu, compi
 namespace isomer::cuda {
 namespace {
 
+using spml::gpu::block_threads;
 using spml::gpu::Held;
 using spml::gpu::Kernel;
 using spml::gpu::kernel_names;
 using spml::gpu::Stream;
 
-constexpr std::size_t block_threads = 256;
 constexpr std::size_t blocks_per_multiprocessor = 8;
 
 // Makes a context current, and then leaves the thread as the program had it. Any failure shows in

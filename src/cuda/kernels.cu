@@ -98,15 +98,16 @@ __global__ void isomer_fold(FoldKernel fold) {
 
 __global__ void isomer_apply(ApplyKernel apply) {
     __threadfence_system();
-    *apply.old =
-        gpu_memory::apply(apply.word, apply.size, apply.operation, apply.operand, apply.comparand);
+    *apply.old = gpu_memory::apply(apply.word, apply.size, apply.operation, apply.operand,
+                                   apply.comparand, true);
 }
 
 __global__ void isomer_ask(AskKernel ask) { Gpu(ask.view).ask(ask.request); }
 
 __global__ void isomer_signal(SignalKernel signal) {
     Gpu(signal.view)
-        .put_signal(signal.word, signal.word, 0, signal.word, signal.value, signal.op, signal.pe);
+        .put_signal(static_cast<char*>(signal.dest), static_cast<const char*>(signal.source),
+                    signal.size, signal.word, signal.value, signal.op, signal.pe, Gpu::block);
 }
 
 __global__ void isomer_wait(WaitKernel wait) { gpu_memory::await(wait.word, wait.cmp, wait.value); }

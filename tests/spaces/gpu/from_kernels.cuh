@@ -114,8 +114,7 @@ inline void streams_never_hold_the_host() {
 }
 
 // Data goes round the ring, and grows at each PE, while the host never waits.
-inline void streams() {
-    const size_t count = 3000;
+inline void stream_ring(size_t count) {
     const int steps = 3;
     const Array<int> inbox(in_gpu_space, count * steps), last(in_gpu_space, count);
     const Array<int> on_host(in_heap, count), fetched(from_cuda_malloc, count);
@@ -139,4 +138,10 @@ inline void streams() {
     };
     EXPECT(on_host.download() == came_from(steps + 1));
     EXPECT(fetched.download() == came_from(steps + 2));
+}
+
+// A small put shares a kernel with its signal.
+inline void streams() {
+    stream_ring(3000);
+    stream_ring(20000);
 }

@@ -39,16 +39,6 @@ bool is_global(const void* address);
 // Ends the process unless the word is aligned, and in a GPU's memory.
 void require_atomic(const void* word, std::size_t size);
 
-template <class T, class Change>
-T update(T* word, Change change) {
-    require_atomic(word, sizeof *word);
-    const std::atomic_ref shared(*word);
-    T old = shared.load();
-    while (!shared.compare_exchange_weak(old, change(old))) {
-    }
-    return old;
-}
-
 }  // namespace stand_in
 
 #define threadIdx (stand_in::position().thread)
@@ -62,20 +52,10 @@ inline void __threadfence_system() { std::atomic_thread_fence(std::memory_order_
 inline bool __isGlobal(const void* address) { return stand_in::is_global(address); }
 [[noreturn]] inline void __trap() { std::abort(); }
 
-#define STAND_IN_ATOMIC(name, result)                                                      \
-    template <class T>                                                                     \
-    T name(T* word, T value) {                                                             \
-        return stand_in::update(word, [value]([[maybe_unused]] T old) { return result; }); \
-    }
-STAND_IN_ATOMIC(atomicAdd, old + value)
-STAND_IN_ATOMIC(atomicAdd_system, old + value)
-STAND_IN_ATOMIC(atomicAnd_system, (old & value))
-STAND_IN_ATOMIC(atomicOr_system, old | value)
-STAND_IN_ATOMIC(atomicXor_system, old ^ value)
-STAND_IN_ATOMIC(atomicExch_system, value)
 template <class T>
-T atomicCAS_system(T* word, T wanted, T value) {
-    return stand_in::update(word, [=](T old) { return old == wanted ? value : old; });
+T atomicAdd(T* word, T value) {
+    stand_in::require_atomic(word, sizeof *word);
+    return std::atomic_ref(*word).fetch_add(value);
 }
 
 using cudaError_t = CUresult;

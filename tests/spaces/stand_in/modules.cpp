@@ -27,7 +27,10 @@ void require_global(std::initializer_list<const void*> addresses) {
 
 template <class Arguments>
 void check(const Arguments& arguments) {
-    if constexpr (requires { arguments.dest; }) require_global({arguments.dest, arguments.source});
+    if constexpr (requires { arguments.block; }) require_global({arguments.dest, arguments.source});
+    if constexpr (std::is_same_v<Arguments, gpu::SignalKernel>) {
+        if (arguments.size > 0) require_global({arguments.dest, arguments.source});
+    }
     if constexpr (requires { arguments.out; })
         require_global({arguments.out, arguments.left, arguments.right});
     if constexpr (requires { arguments.old; }) require_global({arguments.word, arguments.old});
