@@ -30,12 +30,25 @@ namespace {
     context.route().atomic({target, location}, atomic, fetched, completion);
 }
 
+[[gnu::always_inline]] inline bool apply_if_let_pass(Call call, shmem_ctx_t ctx, const void* dest,
+                                                     int pe, const spml::Atomic& atomic,
+                                                     void* fetched) {
+    char* mapped = nullptr;
+    if ((reinterpret_cast<std::uintptr_t>(dest) & (atomic.width - 1U)) != 0 ||
+        !reach_if_let_pass(fast.atomics, call, ctx, dest, nullptr, 1, atomic.width, pe, mapped)) {
+        return false;
+    }
+    spml::shm::apply(mapped, atomic, fetched);
+    return true;
+}
+
 }  // namespace
 
 std::uint64_t atomic_general(Call call, shmem_ctx_t ctx, const void* dest, int pe,
                              const spml::Atomic& atomic, bool fetching) {
+    std::uint64_t old = 0;
+    if (apply_if_let_pass(call, ctx, dest, pe, atomic, &old)) return old;
     return guarded(call, [&](Job& job) {
-        std::uint64_t old = 0;
         start(job, ctx, dest, pe, atomic, fetching ? &old : nullptr, spml::Completion::on_return);
         return old;
     });
@@ -43,6 +56,7 @@ std::uint64_t atomic_general(Call call, shmem_ctx_t ctx, const void* dest, int p
 
 void atomic_general_nbi(Call call, shmem_ctx_t ctx, void* fetch, const void* dest, int pe,
                         const spml::Atomic& atomic) {
+    if (fetch != nullptr && apply_if_let_pass(call, ctx, dest, pe, atomic, fetch)) return;
     guarded(call, [&](Job& job) {
         core::require_pointer("fetch", fetch);
         start(job, ctx, dest, pe, atomic, fetch, spml::Completion::at_quiet);

@@ -27,8 +27,7 @@ template <class T>
 [[gnu::always_inline]] inline bool reach_word(Call call, shmem_ctx_t ctx, const T* dest, int pe,
                                               char*& mapped) {
     return reinterpret_cast<std::uintptr_t>(dest) % sizeof(T) == 0 &&
-           reach(fast.atomics, TransferKind::atomic, call, ctx, dest, nullptr, 1, sizeof(T), pe,
-                 mapped);
+           reach(fast.atomics, TransferKind::atomic, call, ctx, dest, 1, sizeof(T), pe, mapped);
 }
 
 template <AtomicOp op, class T>

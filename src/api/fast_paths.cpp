@@ -66,6 +66,7 @@ void publish_fast_paths() {
     }
     const bool observed = job != nullptr && !current->observers.empty();
     update(fast.observer, observed ? current->observers[0].get() : nullptr);
+    update(fast.recorder, observed ? fast.observer->recorder() : nullptr);
     update(fast.job, observed ? nullptr : job);
     update(fast.shortcuts, shortcuts_of(fast.job));
     // The library's fast paths take a local buffer for the CPU's.

@@ -8,6 +8,8 @@
 #include "api/kernel_server.hpp"
 #include "core/call.hpp"
 #include "inspect/observer.hpp"
+#include "inspect/prefetch.hpp"
+#include "inspect/profile/recorder.hpp"
 #include "runtime/job.hpp"
 #include "runtime/messages/messages.hpp"
 
@@ -40,6 +42,7 @@ struct alignas(cache_line) FastPaths {
     isomer_view rma;
     isomer_view atomics;
     Observer* observer;
+    inspect::profile::Recorder* recorder;  // The observer's, if it is the profiler.
     // These two are also zero while there is an observer.
     Job* job;
     isomer_shortcuts shortcuts;
@@ -133,21 +136,39 @@ template <class Body>
     return job.contexts.find(ctx);
 }
 
-// The mapped address of `count` elements on another PE, if a fast path may use it. `local` is the
-// other end of the copy, or null for an atomic.
-[[gnu::always_inline]] inline bool reach(const isomer_view& view, TransferKind kind, Call call,
-                                         shmem_ctx_t ctx, const void* address, const void* local,
-                                         std::size_t count, std::size_t element, int pe,
-                                         char*& mapped) {
+[[gnu::always_inline]] inline bool is_mapped(const isomer_view& view, shmem_ctx_t ctx,
+                                             const void* address, std::size_t count,
+                                             std::size_t element, int pe, char*& mapped) {
     std::ptrdiff_t size = 0;
-    if (__builtin_mul_overflow(count, element, &size) || size == 0) return false;
-    if (isomer_reach(&view, ctx, address, size, pe, &mapped) == 0) return false;
+    return !__builtin_mul_overflow(count, element, &size) && size != 0 &&
+           isomer_reach(&view, ctx, address, size, pe, &mapped) != 0;
+}
+
+// The mapped address of `count` elements on another PE, if a fast path may use it. It calls
+// nothing, so an entry point has no registers to save.
+[[gnu::always_inline]] inline bool reach(const isomer_view& view, TransferKind kind, Call call,
+                                         shmem_ctx_t ctx, const void* address, std::size_t count,
+                                         std::size_t element, int pe, char*& mapped) {
+    if (!is_mapped(view, ctx, address, count, element, pe, mapped)) return false;
     if (fast.observer == nullptr) [[likely]] {
         return true;
     }
-    __builtin_prefetch(mapped);  // The observer's work then hides behind a miss.
-    return ctx == SHMEM_CTX_DEFAULT &&
-           fast.observer->lets_pass(call, {pe, kind}, address, local, size);
+    // The observer's work then hides behind a miss.
+    kind == TransferKind::get ? inspect::prefetch_to_read(mapped)
+                              : inspect::prefetch_to_write(mapped);
+    return fast.recorder != nullptr && ctx == SHMEM_CTX_DEFAULT &&
+           fast.recorder->count_untimed(call, kind, pe, count * element);
+}
+
+// The same for what `reach` has turned down, if the observer lets it pass. `local` is the other end
+// of the copy, or null for an atomic.
+[[gnu::always_inline]] inline bool reach_if_let_pass(const isomer_view& view, Call call,
+                                                     shmem_ctx_t ctx, const void* address,
+                                                     const void* local, std::size_t count,
+                                                     std::size_t element, int pe, char*& mapped) {
+    return fast.observer != nullptr && ctx == SHMEM_CTX_DEFAULT &&
+           is_mapped(view, ctx, address, count, element, pe, mapped) &&
+           fast.observer->lets_pass(call, address, local, count * element);
 }
 
 }  // namespace isomer::api

@@ -7,6 +7,10 @@ using inspect::Transfer;
 
 void put_general(Call call, shmem_ctx_t ctx, void* dest, const void* source, std::size_t count,
                  int pe, std::size_t element, Completion completion) {
+    if (char* mapped = nullptr;
+        source != nullptr &&
+        reach_if_let_pass(fast.rma, call, ctx, dest, source, count, element, pe, mapped))
+        return spml::shm::copy(mapped, source, count * element);
     guarded(call, [&](Job& job) {
         core::Context& context = context_of(job, ctx);
         const int target = context.world_pe(pe);
@@ -25,6 +29,10 @@ void put_general(Call call, shmem_ctx_t ctx, void* dest, const void* source, std
 
 void get_general(Call call, shmem_ctx_t ctx, void* dest, const void* source, std::size_t count,
                  int pe, std::size_t element, Completion completion) {
+    if (char* mapped = nullptr;
+        dest != nullptr &&
+        reach_if_let_pass(fast.rma, call, ctx, source, dest, count, element, pe, mapped))
+        return spml::shm::copy(dest, mapped, count * element);
     guarded(call, [&](Job& job) {
         core::Context& context = context_of(job, ctx);
         const int target = context.world_pe(pe);

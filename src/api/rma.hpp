@@ -22,8 +22,8 @@ void get_strided(Call call, shmem_ctx_t ctx, void* dest, const void* source,
                                        std::size_t count, int pe, std::size_t element,
                                        Completion completion) {
     char* mapped = nullptr;
-    if (source != nullptr && reach(fast.rma, TransferKind::put, call, ctx, dest, source, count,
-                                   element, pe, mapped)) [[likely]] {
+    if (source != nullptr && reach(fast.rma, TransferKind::put, call, ctx, dest, count, element, pe,
+                                   mapped)) [[likely]] {
         return spml::shm::copy(mapped, source, count * element);
     }
     put_general(call, ctx, dest, source, count, pe, element, completion);
@@ -33,8 +33,8 @@ void get_strided(Call call, shmem_ctx_t ctx, void* dest, const void* source,
                                        std::size_t count, int pe, std::size_t element,
                                        Completion completion) {
     char* mapped = nullptr;
-    if (dest != nullptr && reach(fast.rma, TransferKind::get, call, ctx, source, dest, count,
-                                 element, pe, mapped)) [[likely]] {
+    if (dest != nullptr && reach(fast.rma, TransferKind::get, call, ctx, source, count, element, pe,
+                                 mapped)) [[likely]] {
         return spml::shm::copy(dest, mapped, count * element);
     }
     get_general(call, ctx, dest, source, count, pe, element, completion);

@@ -68,7 +68,7 @@ void put_signal(Call call, shmem_ctx_t ctx, void* dest, const void* source, std:
     char* flag = nullptr;
     if (fast.job == nullptr || source == nullptr ||
         (signal.op != SHMEM_SIGNAL_SET && signal.op != SHMEM_SIGNAL_ADD) ||
-        !reach(fast.rma, TransferKind::put, call, ctx, dest, source, count, element, pe, data) ||
+        !reach(fast.rma, TransferKind::put, call, ctx, dest, count, element, pe, data) ||
         !reach_word(call, ctx, signal.address, pe, flag)) {
         return put_signal_general(call, ctx, dest, source, count, signal, pe, element, completion);
     }

@@ -14,13 +14,13 @@
 
 namespace isomer::inspect {
 
+namespace profile {
+class Recorder;
+}
+
 // A put, get or atomic, with valid arguments, that is about to start.
 struct Transfer {
     enum class Kind : std::uint8_t { put, get, atomic };
-    struct Aim {
-        int pe;
-        Kind kind;
-    };
 
     Kind kind;
     int pe;  // In the world.
@@ -85,10 +85,12 @@ public:
     virtual void transfer(const Transfer& /*transfer*/) {}
     // A lone observer is first asked about each contiguous transfer on the default context that can
     // take the fast path, as it does if it is let pass. `local` is null for an atomic.
-    virtual bool lets_pass(core::Call /*call*/, Transfer::Aim /*aim*/, const void* /*symmetric*/,
-                           const void* /*local*/, std::size_t /*size*/) {
+    virtual bool lets_pass(core::Call /*call*/, const void* /*symmetric*/, const void* /*local*/,
+                           std::size_t /*size*/) {
         return false;
     }
+    // If a lone observer has one, the fast paths count their calls in it themselves.
+    virtual profile::Recorder* recorder() { return nullptr; }
     virtual void collective(const Collective& /*collective*/) {}
     // A non-blocking collective, instead of `collective`: no step may be taken on the group. Its
     // areas are valid. `request` names it until the program is told that it has `completed`.

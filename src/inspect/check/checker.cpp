@@ -58,7 +58,7 @@ public:
         }
     }
 
-    bool lets_pass(core::Call call, Transfer::Aim /*aim*/, const void* symmetric, const void* local,
+    bool lets_pass(core::Call call, const void* symmetric, const void* local,
                    std::size_t size) override {
         Thread& thread = threads_.mine();
         thread.pass(call);

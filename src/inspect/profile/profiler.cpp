@@ -57,10 +57,7 @@ public:
     void transfer(const Transfer& transfer) override {
         recorder_.count_traffic(traffic_of(transfer.kind), transfer.pe, transfer.size());
     }
-    bool lets_pass(core::Call call, Transfer::Aim aim, const void* /*symmetric*/,
-                   const void* /*local*/, std::size_t size) override {
-        return recorder_.count_untimed(call, traffic_of(aim.kind), aim.pe, size);
-    }
+    Recorder* recorder() override { return &recorder_; }
     void sending(const Message& message) override {
         recorder_.count_traffic(Traffic::message, message.pe, message.size);
     }
@@ -83,12 +80,6 @@ public:
     }
 
 private:
-    static Traffic::Kind traffic_of(Transfer::Kind kind) {
-        static_assert(static_cast<int>(Transfer::Kind::get) == Traffic::get &&
-                      static_cast<int>(Transfer::Kind::atomic) == Traffic::atomic);
-        return static_cast<Traffic::Kind>(kind);
-    }
-
     // The program may be in the middle of a collective, so the records go through the launcher.
     void write_if_time_is_up() {
         if (!unwritten || !is_past_time_limit(job_.settings)) return;

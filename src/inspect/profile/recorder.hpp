@@ -16,6 +16,12 @@
 
 namespace isomer::inspect::profile {
 
+constexpr Traffic::Kind traffic_of(Transfer::Kind kind) {
+    static_assert(static_cast<int>(Transfer::Kind::get) == Traffic::get &&
+                  static_cast<int>(Transfer::Kind::atomic) == Traffic::atomic);
+    return static_cast<Traffic::Kind>(kind);
+}
+
 class Recorder {
 public:
     explicit Recorder(int n_pes);
@@ -26,14 +32,15 @@ public:
     void begin_phase(const char* name);
 
     // About the calling thread. The first counts a whole call, unless that has to be timed.
-    bool count_untimed(const core::Call& call, Traffic::Kind kind, int pe, std::size_t size) {
+    [[gnu::always_inline]] bool count_untimed(core::Call call, Transfer::Kind kind, int pe,
+                                              std::size_t size) {
         Track* track = my_track_;
         if (!enabled_.load(std::memory_order_relaxed)) return true;
         if (track == nullptr) return false;
         Tally& tally = *track->recent_for(call);
         if (!tally.is_for(call) || !tally.pass()) return false;
         tally.settled.bytes += size;
-        track->traffic[pe].add(kind, size);
+        track->traffic[pe].add(traffic_of(kind), size);
         return true;
     }
     void enter(const core::Call& call);
