@@ -3,6 +3,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
+#include <type_traits>
 
 namespace isomer::inspect::races {
 
@@ -46,7 +48,11 @@ struct Site {
     std::uint8_t domain : 4;  // For a pSync, nonzero if only a barrier or sync uses it.
 
     auto operator<=>(const Site&) const = default;  // NOLINT(modernize-use-nullptr)
+    bool operator==(const Site& other) const {
+        return std::memcmp(this, &other, sizeof other) == 0;
+    }
 };
+static_assert(std::has_unique_object_representations_v<Site>);
 
 // `count` blocks, `stride` bytes apart.
 struct Extent {
@@ -67,9 +73,15 @@ constexpr bool writes(Kind kind) {
     return kind != Kind::load && kind != Kind::read && kind != Kind::atomic_read &&
            kind != Kind::watch && kind != Kind::collective_read;
 }
+constexpr bool overwrites(Kind kind) { return kind == Kind::store || kind == Kind::write; }
 constexpr bool is_signal(Datatype type) { return type >= Datatype::signal_set; }
 // Whether a fence puts it before what follows.
 constexpr bool obeys_fences(Kind kind) { return kind == Kind::write || is_atomic(kind); }
+
+// In a cache of sites. Calls are at least four bytes long, and a call's two ends have a place each.
+constexpr std::size_t place_for(std::uintptr_t return_address, Kind kind, std::size_t places) {
+    return (return_address / 4 * 2 + (writes(kind) ? 1 : 0)) % places;
+}
 
 // Whether the two need an order, if they touch the same byte.
 constexpr bool conflict(const Site& one, const Site& other, bool same_pe) {

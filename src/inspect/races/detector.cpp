@@ -32,19 +32,29 @@ public:
         ++trackers_made;
         tracker = &tracker_;
         take_turn([](const Turn& /*turn*/) {});  // This thread has the first lane.
-        watcher_.emplace(2ms, [] {
-            while (receive_some()) continue;
+        watcher_.emplace(2ms, [this, progress = std::uint64_t{0}]() mutable {
+            // It would only get in the way of a program that is receiving.
+            if (tracker_.post.progress() == progress) {
+                while (tracker_.post.has_notes() && receive_some()) continue;
+            }
+            progress = tracker_.post.progress();
         });
     }
     ~Detector() override { stop(); }
 
     void transfer(const Transfer& transfer) override {
+        const std::uint64_t location = location_of(transfer.symmetric);
+        if (transfer.kind == Transfer::Kind::atomic)
+            tracker_.prefetch_clock(transfer.pe, location, transfer.fetches);
+        const bool is_own = transfer.pe == job_.self.my_pe;
+        if (!is_own) tracker_.post.prefetch_queue(transfer.pe);
         take_turn([&](const Turn& turn) {
+            if (is_own) tracker_.ledger.prefetch(address_of(transfer.symmetric));
             tracker_.suppose_polling(turn.lane(), false);
             Queue& queue = tracker_.queue_of(transfer.context);
             queue.team = transfer.context->team();
             if (transfer.local != nullptr) use_buffer(turn.lane(), transfer, queue);
-            reach_target(turn, transfer, queue);
+            reach_target(turn, transfer, location, queue);
             tracker_.suppose_polling(turn.lane(), true);
         });
     }
@@ -91,15 +101,17 @@ public:
     }
 
     void locked(const long* lock) override {
-        take_turn([&](const Turn& turn) {
-            tracker_.collect(turn.lane(), home_of(lock), location_of(lock));
-        });
+        const Word home = home_of(lock);
+        tracker_.prefetch_clock(home.pe, home.location, true);
+        tracker_.post.prefetch_queue(job_.self.my_pe);
+        take_turn([&](const Turn& turn) { tracker_.collect(turn.lane(), home.pe, home.location); });
     }
     void unlocking(const long* lock) override {
         take_turn([&](const Turn& turn) {
             tracker_.suppose_polling(turn.lane(), false);
             finish_queue(turn, default_queue(), -1);
-            tracker_.leave(turn.lane(), home_of(lock), location_of(lock));
+            const Word home = home_of(lock);
+            tracker_.leave(turn.lane(), home.pe, home.location);
             tracker_.close_epoch(turn.lane(), core::current_call);
         });
     }
@@ -117,6 +129,7 @@ public:
     // A message is a signal to its sender's mailbox, and a long one's payload is that signal's
     // data.
     void sending(const Message& message) override {
+        if (message.pe != job_.self.my_pe) tracker_.post.prefetch_queue(message.pe);
         take_turn([&](const Turn& turn) {
             Lane& lane = turn.lane();
             tracker_.suppose_polling(lane, false);
@@ -135,11 +148,12 @@ public:
                 tracker_.issue(lane, message.pe, payload);
             }
             tracker_.issue(lane, message.pe, note);
-            tracker_.post.log(lane.strand, {note.moment.epoch, note.site, 0, -1});
+            tracker_.post.log(lane.strand, note.moment.epoch(), note.site);
             lane.is_published = true;
         });
     }
     void handling(int pe) override {
+        tracker_.post.prefetch_queue(job_.self.my_pe);
         take_turn([&](const Turn& turn) {
             tracker_.observe(turn.lane(), mailbox_of(pe));
             turn.lane().learn(tracker_.strands.clock_at(handlers_key));
@@ -210,12 +224,14 @@ private:
         tracker_.reporter.stop_ignoring(span);
     }
 
-    Site site(Kind kind) { return tracker_.sites.of(core::current_call, kind); }
+    const Site& site(Kind kind) { return tracker_.sites.of(core::current_call, kind); }
     std::uint64_t location_of(const void* symmetric) const {
         return job_.segments.locate(symmetric, 1).value_or(spml::Location()).bits();
     }
-    int home_of(const long* lock) const {
-        return static_cast<int>(location_of(lock) / sizeof *lock % job_.self.n_pes);
+    Word home_of(const long* lock) const {
+        const std::uint64_t location = location_of(lock);
+        return {static_cast<int>(location / sizeof *lock % job_.self.n_pes), location,
+                sizeof *lock};
     }
     Queue& default_queue() { return tracker_.queue_of(&job_.contexts.default_context()); }
 
@@ -234,25 +250,26 @@ private:
         const spml::Strided& shape = transfer.shape;
         const Extent buffer = {address_of(transfer.local), shape.block, shape.count,
                                puts ? shape.source_stride : shape.dest_stride};
-        const Site its_site = site(puts ? Kind::read : Kind::write);
+        const Site& its_site = site(puts ? Kind::read : Kind::write);
         if (transfer.completion == spml::Completion::on_return)
             return tracker_.touch(lane, its_site, buffer);
         tracker_.lend(lane, its_site, buffer, queue, transfer.pe);
     }
 
-    Site target_site(const Transfer& transfer) {
+    const Site& target_site(const Transfer& transfer) {
         if (transfer.kind != Transfer::Kind::atomic)
             return site(transfer.kind == Transfer::Kind::put ? Kind::write : Kind::read);
-        Site atomic =
-            site(transfer.op == spml::AtomicOp::fetch ? Kind::atomic_read : Kind::atomic_write);
-        if (transfer.signal != nullptr)
-            atomic.type =
-                transfer.op == spml::AtomicOp::set ? Datatype::signal_set : Datatype::signal_add;
-        if (!is_signal(atomic.type)) atomic.domain = domain_of(job_, *transfer.context) & 3;
-        return atomic;
+        const Kind kind =
+            transfer.op == spml::AtomicOp::fetch ? Kind::atomic_read : Kind::atomic_write;
+        const Datatype signal =
+            transfer.op == spml::AtomicOp::set ? Datatype::signal_set : Datatype::signal_add;
+        return tracker_.sites.of(core::current_call, kind,
+                                 transfer.signal != nullptr ? signal : Datatype::any,
+                                 domain_of(job_, *transfer.context));
     }
 
-    void reach_target(const Turn& turn, const Transfer& transfer, Queue& queue) {
+    void reach_target(const Turn& turn, const Transfer& transfer, std::uint64_t location,
+                      Queue& queue) {
         Lane& lane = turn.lane();
         const bool gets = transfer.kind == Transfer::Kind::get;
         const bool completes =
@@ -261,21 +278,23 @@ private:
         const bool starts_signal =
             transfer.signal != nullptr && transfer.kind == Transfer::Kind::put;
         const spml::Strided& shape = transfer.shape;
-        const Note note = {completes || starts_signal ? lane.unpublished() : lane.now(),
-                           completes ? Note::What::completed : Note::What::pending,
-                           target_site(transfer),
-                           {location_of(transfer.symmetric), shape.block, shape.count,
-                            gets ? shape.source_stride : shape.dest_stride},
-                           completes && !queue.incomplete[transfer.pe] ? 0 : queue.channel,
-                           transfer.signal != nullptr ? location_of(transfer.signal) + 1 : 0};
-        if (!completes) queue.incomplete[transfer.pe] = queue.unfenced[transfer.pe] = true;
+        Queue::Backlog& backlog = queue.backlogs[transfer.pe];
+        const Note note = {
+            completes || starts_signal ? lane.unpublished() : lane.now(),
+            completes ? Note::What::completed : Note::What::pending,
+            target_site(transfer),
+            {location, shape.block, shape.count, gets ? shape.source_stride : shape.dest_stride},
+            completes && !backlog.is_incomplete ? 0 : queue.channel,
+            transfer.signal != nullptr ? location_of(transfer.signal) + 1 : 0};
+        if (!completes) backlog = {true, true};
         tracker_.issue(lane, transfer.pe, note);
 
         if (writes(note.site.kind)) {
-            tracker_.post.log(lane.strand,
-                              {note.moment.epoch, note.site, queue.channel, transfer.pe});
+            tracker_.post.log(lane.strand, note.moment.epoch(), note.site, queue.channel,
+                              transfer.pe);
+            // The note of one that completes has told the owner all that seeing it could.
             if (is_atomic(note.site.kind))
-                tracker_.leave(lane, transfer.pe, note.extent.start, note.channel != 0);
+                tracker_.leave(lane, transfer.pe, note.extent.start, !completes);
             lane.is_published = true;
         }
         if (transfer.fetches && completes) {

@@ -106,8 +106,8 @@ void attend(const Collective& call) {
         tracker.post.receive_all();
         const auto enter = [&](const Area& area, const Site& site, const Clock& clock) {
             if (const std::optional<Extent> extent = extent_of(tracker, area))
-                tracker.ledger.take({turn.lane().now(), Note::What::completed, site, *extent},
-                                    clock);
+                tracker.ledger.touch(turn.lane().now(), tracker.ledger.number_of(site), *extent,
+                                     clock);
         };
         const auto site = [&](Kind kind) { return tracker.sites.of(core::current_call, kind); };
         if (sends) enter(call.source, site(Kind::collective_read), mine);
@@ -130,7 +130,8 @@ void fill(const Area& dest) {
         const std::optional<Extent> extent = extent_of(turn.tracker, dest);
         if (!clock || !extent) return;
         const Site site = turn.tracker.sites.of(core::current_call, Kind::collective_write);
-        turn.tracker.ledger.take({turn.lane().now(), Note::What::completed, site, *extent}, *clock);
+        Ledger& ledger = turn.tracker.ledger;
+        ledger.touch(turn.lane().now(), ledger.number_of(site), *extent, *clock);
     });
 }
 

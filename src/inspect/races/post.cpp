@@ -1,6 +1,7 @@
 #include "inspect/races/post.hpp"
 
 #include "base/error.hpp"
+#include "inspect/prefetch.hpp"
 
 namespace isomer::inspect::races {
 namespace {
@@ -9,11 +10,21 @@ using spml::AtomicOp;
 
 constexpr int most_pes = 1024;
 constexpr std::size_t word = sizeof(std::uint64_t);
+constexpr std::size_t line_words = cache_line / word;
 constexpr std::size_t note_words = sizeof(Note) / word;
 constexpr std::size_t longest_letter = 1 + note_words + std::size_t{most_pes} * most_lanes;
 constexpr std::size_t ring_words = std::size_t{1} << 17;
 constexpr std::size_t logged_releases = 256;
 constexpr std::size_t most_claims = 16384;
+
+void write_letter(std::uint64_t* body, const Note& note, std::span<const Epoch> clock) {
+    std::memcpy(body, &note, sizeof note);
+    std::ranges::copy(clock, body + note_words);
+}
+
+const Note& note_in(const std::uint64_t* letter) {
+    return *reinterpret_cast<const Note*>(letter + 1);
+}
 
 }  // namespace
 
@@ -28,9 +39,10 @@ struct Post::Memory {
     std::array<std::uint64_t, ring_words + longest_letter> ring;
 };
 
-Post::Post(runtime::Job& job, Receiver receiver)
+Post::Post(runtime::Job& job, Receiver receiver, Herald herald)
     : self_(job.self),
       receiver_(std::move(receiver)),
+      herald_(std::move(herald)),
       route_(self_.paths, spml::ChannelUse::urgent),
       start_(memheap::SegmentTable::control_start +
              (job.roster.layout.control_size - race_detector_memory) / cache_line * cache_line),
@@ -44,8 +56,9 @@ Post::Post(runtime::Job& job, Receiver receiver)
         fail("SHMEM_RACES takes at most {} PEs, and this job has {}", most_pes, n_pes_);
 }
 
-std::uint64_t Post::apply(spml::Target target, AtomicOp op, std::uint64_t operand,
-                          std::uint64_t comparand) {
+[[gnu::always_inline]] inline std::uint64_t Post::apply(spml::Target target, AtomicOp op,
+                                                        std::uint64_t operand,
+                                                        std::uint64_t comparand) {
     std::uint64_t old = 0;
     route_.atomic(target, {op, word, operand, comparand}, &old);
     return old;
@@ -58,10 +71,7 @@ void Post::pause(Backoff& backoff) const {
 
 void Post::send(int pe, const Note& note, std::span<const Epoch> clock) {
     constexpr std::uint64_t sends_between_receipts = 512;
-    letter_.resize(note_words + clock.size());
-    std::memcpy(letter_.data(), &note, sizeof note);
-    std::ranges::copy(clock, letter_.begin() + note_words);
-    const std::size_t length = 1 + letter_.size();
+    const std::size_t length = 1 + note_words + clock.size();
 
     const std::uint64_t place = apply(at(pe, offsetof(Memory, tail)), AtomicOp::add, length);
     // The other PE may be waiting for room here, so this one receives while it waits. The part of a
@@ -71,18 +81,43 @@ void Post::send(int pe, const Note& note, std::span<const Epoch> clock) {
         if (!receive_some()) pause(backoff);
     }
     const spml::Target letter = at(pe, offsetof(Memory, ring) + place % ring_words * word);
-    route_.put_signal(letter + word, letter_.data(), letter_.size() * word, letter.location,
-                      {AtomicOp::set, word, length});
+    if (auto* mapped = reinterpret_cast<std::uint64_t*>(route_.address_of(letter))) {
+        write_letter(mapped + 1, note, clock);
+        __atomic_store_n(mapped, length, __ATOMIC_RELEASE);
+        // The receiver was the last to write where the next letters will go.
+        prefetch_to_write(mapped + 4 * line_words);
+        prefetch_to_write(mapped + 5 * line_words);
+    } else {
+        letter_.resize(length - 1);
+        write_letter(letter_.data(), note, clock);
+        route_.put_signal(letter + word, letter_.data(), letter_.size() * word, letter.location,
+                          {AtomicOp::set, word, length});
+    }
     if (++sent_ % sends_between_receipts == 0) receive_some();
 }
 
-bool Post::receive_one() {
+// Letters, and the entries that they will meet, are seldom in this core's cache.
+void Post::look_ahead(std::uint64_t tail) {
+    constexpr std::size_t distance = 8 * note_words;
+    for (prefetched_ = std::max(prefetched_, head_);
+         prefetched_ < std::min(tail, head_ + 3 * distance); prefetched_ += line_words) {
+        prefetch_to_write(&mine_.ring[prefetched_ % ring_words]);
+    }
+    for (heralded_ = std::max(heralded_, head_); heralded_ < std::min(tail, head_ + distance);) {
+        const std::uint64_t* letter = &mine_.ring[heralded_ % ring_words];
+        const std::size_t length = __atomic_load_n(letter, __ATOMIC_ACQUIRE);
+        if (length == 0) return;
+        herald_(note_in(letter).extent);
+        heralded_ += length;
+    }
+}
+
+bool Post::receive_one(std::uint64_t tail) {
+    look_ahead(tail);
     std::uint64_t* letter = &mine_.ring[head_ % ring_words];
     const std::size_t length = __atomic_load_n(letter, __ATOMIC_ACQUIRE);
     if (length == 0) return false;
-    Note note;
-    std::memcpy(static_cast<void*>(&note), letter + 1, sizeof note);
-    receiver_(note, {letter + 1 + note_words, letter + length});
+    receiver_(note_in(letter), {letter + 1 + note_words, letter + length});
     std::fill_n(letter, length, 0);
     __atomic_store_n(&mine_.head, head_ += length, __ATOMIC_RELEASE);
     return true;
@@ -90,56 +125,93 @@ bool Post::receive_one() {
 
 bool Post::receive_some() {
     const std::uint64_t first = head_;
-    while (head_ - first < ring_words && receive_one()) continue;
+    const std::uint64_t tail = __atomic_load_n(&mine_.tail, __ATOMIC_ACQUIRE);
+    while (head_ < tail && receive_one(tail)) continue;
     return head_ != first;
+}
+
+std::uint64_t Post::progress() const { return __atomic_load_n(&mine_.head, __ATOMIC_RELAXED); }
+
+bool Post::has_notes() const {
+    return progress() != __atomic_load_n(&mine_.tail, __ATOMIC_RELAXED);
 }
 
 void Post::receive_all() {
     const std::uint64_t tail = __atomic_load_n(&mine_.tail, __ATOMIC_ACQUIRE);
     for (Backoff backoff(network_look_cost); head_ < tail;) {
-        if (!receive_one()) pause(backoff);
+        if (!receive_one(tail)) pause(backoff);
     }
 }
 
 // A row has one lane's epoch for each PE. The first lane's ends with the mark, and the number of
 // further lanes.
 spml::Target Post::row_at(int pe, std::uint64_t key, std::size_t lane) const {
-    const std::size_t row = lane * rows_ + (key + key / rows_ * 7919) % rows_;
+    const std::size_t row =
+        lane * rows_ + ((key + (key >> std::countr_zero(rows_)) * 7919) & (rows_ - 1));
     return at(pe, sizeof(Memory) + row * row_.size() * word);
 }
 
+// In place if it is mapped, so others may be raising its words.
+[[gnu::always_inline]] inline const std::uint64_t* Post::read_row(spml::Target row) {
+    if (const std::byte* mapped = route_.address_of(row))
+        return reinterpret_cast<const std::uint64_t*>(mapped);
+    route_.get(row_.data(), row, row_.size() * word);
+    return row_.data();
+}
+
+void Post::prefetch_queue(int pe) const {
+    const std::byte* tail = route_.address_of(at(pe, offsetof(Memory, tail)));
+    pe == self_.my_pe ? prefetch_to_read(tail) : prefetch_to_write(tail);
+}
+
+void Post::prefetch_row(int pe, std::uint64_t key, bool will_change) const {
+    const std::byte* row = route_.address_of(row_at(pe, key, 0));
+    will_change ? prefetch_to_write(row) : prefetch_to_read(row);
+}
+
+[[gnu::noinline]] void Post::raise(spml::Target target, std::uint64_t there, std::uint64_t wanted) {
+    while (there < wanted) {
+        const std::uint64_t old = apply(target, AtomicOp::compare_swap, wanted, there);
+        there = old == there ? wanted : old;
+    }
+}
+
 void Post::leave(int pe, std::uint64_t key, const Clock& clock, bool mark) {
-    const std::size_t last_lane = (clock.epochs.size() - 1) / n_pes_;
+    std::span<const Epoch> epochs = clock.epochs;
+    const std::size_t last_lane = static_cast<std::uint32_t>(epochs.size() - 1) / n_pes_;
     for (std::size_t lane = 0; lane <= last_lane; ++lane) {
         const spml::Target row = row_at(pe, key, lane);
-        route_.get(row_.data(), row, row_.size() * word);
-        for (std::size_t i = 0; i < row_.size(); ++i) {
-            const Epoch wanted = i < n_pes_    ? clock[lane * n_pes_ + i]
-                                 : i == n_pes_ ? (mark ? 1 : 0)
-                                               : last_lane;
-            for (std::uint64_t there = row_[i]; there < wanted;) {
-                const std::uint64_t old =
-                    apply(row + i * word, AtomicOp::compare_swap, wanted, there);
-                there = old == there ? wanted : old;
-            }
-        }
+        const std::uint64_t* found = read_row(row);
+        const auto raise_to = [&](std::size_t column, std::uint64_t wanted) {
+            const std::uint64_t there = __atomic_load_n(&found[column], __ATOMIC_ACQUIRE);
+            if (there < wanted) raise(row + column * word, there, wanted);
+        };
+        const std::size_t count = std::min<std::size_t>(epochs.size(), n_pes_);
+        for (std::size_t i = 0; i < count; ++i) raise_to(i, epochs[i]);
+        raise_to(n_pes_, mark ? 1 : 0);
+        raise_to(n_pes_ + 1, last_lane);
+        epochs = epochs.subspan(count);
     }
 }
 
 Post::Collected Post::collect(int pe, std::uint64_t key, Clock& into) {
     Collected found = {};
     for (std::size_t lane = 0, last_lane = 0; lane <= last_lane; ++lane) {
-        route_.get(row_.data(), row_at(pe, key, lane), row_.size() * word);
-        if (lane == 0) last_lane = row_.back();
-        found.is_marked |= row_[n_pes_] != 0;
+        const std::uint64_t* row = read_row(row_at(pe, key, lane));
+        const auto column = [&](std::size_t i) {
+            return __atomic_load_n(&row[i], __ATOMIC_ACQUIRE);
+        };
+        if (lane == 0) last_lane = column(n_pes_ + 1);
+        found.is_marked |= column(n_pes_) != 0;
         for (std::size_t i = 0; i < n_pes_; ++i)
-            found.is_news |= into.learn(lane * n_pes_ + i, row_[i]);
+            found.is_news |= into.learn(lane * n_pes_ + i, column(i));
     }
     return found;
 }
 
-void Post::log(std::size_t strand, const Release& release) {
-    mine_.releases[strand / n_pes_ * logged_releases + release.epoch % logged_releases] = release;
+void Post::log(std::uint32_t strand, Epoch epoch, const Site& site, std::uint32_t channel, int pe) {
+    mine_.releases[strand / n_pes_ * logged_releases + epoch % logged_releases] = {epoch, site,
+                                                                                   channel, pe};
 }
 
 std::optional<Release> Post::find_release(std::size_t strand, Epoch epoch) {

@@ -38,8 +38,8 @@ std::string why_not_exclusive(const Site& one, const Site& other) {
 
 }  // namespace
 
-std::string Reporter::account_of(const Entry& access, bool with_strand) const {
-    const std::size_t lane = access.issued.strand / self_.n_pes;
+std::string Reporter::account_of(const Access& access, bool with_strand) const {
+    const std::size_t lane = access.issued.strand() / self_.n_pes;
     return fmt::format("\n  PE {}{}: {}{} {} at {}", pe_of(access),
                        with_strand ? fmt::format(", thread or task {}", lane) : "",
                        is_by_cpu(access.site.kind) && access.site.routine == 0 ? "a " : "",
@@ -63,10 +63,10 @@ std::string Reporter::what_is_missing(const Race& race) {
     const Moment issued = race.earlier.issued;
     const bool same_pe = pe_of(race.earlier) == pe_of(race.later);
     std::optional<Release> release;
-    if (!same_pe && race.known >= issued.epoch)
-        release = post_.find_release(issued.strand, race.known);
+    if (!same_pe && race.known >= issued.epoch())
+        release = post_.find_release(issued.strand(), race.known);
     const bool is_its_own = release && release->site == first;
-    if (race.known < issued.epoch || race.earlier.done == issued || is_its_own) {
+    if (race.known < issued.epoch() || race.earlier.done == issued || is_its_own) {
         if (same_pe) return "nothing synchronizes the two threads or tasks between these";
         return fmt::format(
             "no barrier, lock, or signal and wait synchronizes PE {} with PE {} between these{}",
@@ -108,7 +108,7 @@ void Reporter::report(const Race& race) {
     if (object.starts_with('&')) object.erase(0, 1);
     if (!object.starts_with("byte ") && !object.starts_with("the ")) object.insert(0, "byte 0 of ");
     const bool strands_differ = pe_of(race.earlier) == pe_of(race.later) &&
-                                race.earlier.issued.strand != race.later.issued.strand;
+                                race.earlier.issued.strand() != race.later.issued.strand();
     say(fmt::format("isomer: race on {} on PE {}{}{}\n  {}", object, self_.my_pe,
                     account_of(race.earlier, strands_differ),
                     account_of(race.later, strands_differ), what_is_missing(race)));

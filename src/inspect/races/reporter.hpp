@@ -22,10 +22,10 @@ public:
     check::Objects objects;
 
 private:
-    int pe_of(const Entry& access) const {
-        return static_cast<int>(access.issued.strand) % self_.n_pes;
+    int pe_of(const Access& access) const {
+        return static_cast<int>(access.issued.strand()) % self_.n_pes;
     }
-    std::string account_of(const Entry& access, bool with_strand) const;
+    std::string account_of(const Access& access, bool with_strand) const;
     std::string what_is_missing(const Race& race);
 
     const core::Self& self_;

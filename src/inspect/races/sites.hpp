@@ -11,13 +11,26 @@ namespace isomer::inspect::races {
 
 class Sites {
 public:
-    // The datatype comes from the routine's name, which is null for a load or a store.
-    Site of(const core::Call& call, Kind kind) {
-        Known& known = known_[reinterpret_cast<std::uintptr_t>(call.caller) / 4 % known_.size()];
-        if (known.call.caller != call.caller || known.call.routine != call.routine)
-            known = {call, find(call)};
-        Site site = known.site;
-        site.kind = kind;
+    // The routine is null for a load or a store, and its name gives the datatype unless `type`
+    // does. The result is good until the next call.
+    const Site& of(const core::Call& call, Kind kind, Datatype type = Datatype::any,
+                   std::uint8_t domain = 0) {
+        Known& known =
+            known_[place_for(reinterpret_cast<std::uintptr_t>(call.caller), kind, known_.size())];
+        Site& site = known.site;
+        if (known.call.caller != call.caller || known.call.routine != call.routine) {
+            site = find(call);
+            known.call = call;
+            known.named_type = site.type;
+        }
+        if (type == Datatype::any) type = known.named_type;
+        if (is_signal(type)) domain = 0;
+        // Copying a site just after a store to it would stall.
+        if (site.kind != kind || site.type != type || site.domain != domain) {
+            site.kind = kind;
+            site.type = type;
+            site.domain = domain & 15;
+        }
         return site;
     }
 
@@ -25,10 +38,11 @@ private:
     struct Known {
         core::Call call;
         Site site;
+        Datatype named_type;
     };
     static Site find(const core::Call& call);
 
-    std::array<Known, 1024> known_{};
+    std::array<Known, 2048> known_{};
 };
 
 // Null for a load or a store.

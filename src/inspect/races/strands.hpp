@@ -18,7 +18,7 @@ struct Lane {
     std::uint64_t version = 1;
     std::vector<std::uint64_t> versions_sent;
 
-    Moment now() const { return {strand & 0xfffff, clock[strand] & never.epoch}; }
+    Moment now() const { return {strand, clock[strand]}; }
     Moment tick() {
         clock.learn(strand, clock[strand] + 1);
         is_published = false;
@@ -46,7 +46,7 @@ public:
     // strands too, so those that it follows anyway are preferred.
     Lane& begin(const Clock& origin) {
         auto lane = std::ranges::find_if(lanes_, [&](const Lane& each) {
-            return each.users == 0 && origin[each.strand] + 1 >= each.now().epoch;
+            return each.users == 0 && origin[each.strand] + 1 >= each.now().epoch();
         });
         if (lane == lanes_.end() && lanes_.size() < most_lanes) {
             lane = lanes_.insert(lane, {.strand = lanes_.size() * n_pes_ + my_pe_,
@@ -55,7 +55,7 @@ public:
         }
         if (lane == lanes_.end()) {
             lane = std::ranges::min_element(lanes_, {}, [](const Lane& each) {
-                return std::pair(each.users, each.now().epoch);
+                return std::pair(each.users, each.now().epoch());
             });
         }
         ++lane->users;

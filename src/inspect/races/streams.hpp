@@ -3,10 +3,10 @@
 // context's remote ends, its local buffers, or a non-blocking collective.
 #pragma once
 
+#include <array>
 #include <map>
 #include <tuple>
 
-#include "base/function_ref.hpp"
 #include "inspect/races/clock.hpp"
 
 namespace isomer::inspect::races {
@@ -16,7 +16,8 @@ class Milestones {
 public:
     void add(Moment moment, Epoch up_to);
     // The highest such epoch, of the moments that `known(strand)` reaches.
-    Epoch reached(FunctionRef<Epoch(std::size_t strand)> known) const;
+    template <class Known>
+    Epoch reached(Known known) const;
 
 private:
     struct Milestone {
@@ -50,25 +51,26 @@ public:
 
 private:
     struct Stream {
-        std::size_t strand = 0;
+        std::uint32_t strand = 0;
         std::uint32_t channel = 0;
+        std::uint64_t tag = 0;
         Number whole = 0;  // Itself, unless it is a part.
+        Number next = 0;   // In a ring of those that differ only in their strand of one PE.
         Epoch latest = 0;
         Milestones fences = {};
         Milestones completions = {};
     };
-    using Key = std::tuple<std::size_t, std::uint32_t, std::uint64_t, std::size_t>;
+    using Key = std::tuple<std::uint32_t, std::uint32_t, std::uint64_t>;  // PE, channel and tag.
 
-    Key key_of(std::size_t strand, std::uint32_t channel, std::uint64_t tag) const {
-        return {strand % n_pes_, channel, tag, strand};
-    }
-    Number find(std::size_t strand, std::uint32_t channel, std::uint64_t tag);
-    void for_each(std::size_t strand, std::uint32_t channel, std::uint64_t tag,
-                  FunctionRef<void(Stream&)> visit);
+    Number find(std::uint32_t strand, std::uint32_t channel, std::uint64_t tag);
+    Number ring_of(std::uint32_t strand, std::uint32_t channel, std::uint64_t tag) const;
+    template <class Visit>
+    void for_each_in_ring(Number first, Visit visit);
 
-    std::size_t n_pes_;
+    std::uint32_t n_pes_;
     std::vector<Stream> streams_ = std::vector<Stream>(1);
-    std::map<Key, Number> numbers_;
+    std::map<Key, Number> rings_;
+    std::array<Number, 256> recent_{};
 };
 
 }  // namespace isomer::inspect::races

@@ -9,6 +9,7 @@ using What = Note::What;
 std::uint64_t key_at(std::uint64_t location) { return location / 4 + (location >> 56) * 1021; }
 
 check::Span span_of(const Extent& extent) {
+    if (extent.count == 1) return {extent.start, extent.block};
     return check::Span::of({nullptr, reinterpret_cast<const void*>(extent.start), extent.block,
                             extent.count, extent.stride});
 }
@@ -18,34 +19,43 @@ check::Span span_of(const Extent& extent) {
 Tracker::Tracker(runtime::Job& its_job)
     : job(its_job),
       strands(job.self.my_pe, job.self.n_pes),
-      post(job, [this](const Note& note, std::span<const Epoch> clock) { receive(note, clock); }),
+      post(
+          job, [this](const Note& note, std::span<const Epoch> clock) { receive(note, clock); },
+          [this](const Extent& extent) { ledger.prefetch(address_of(extent)); }),
       reporter(job.self, post),
       ledger(job.self.n_pes, [this](const Race& race) { reporter.report(race); }) {
     queue_of(&job.contexts.default_context());
 }
 
-Queue& Tracker::queue_of(const void* handle) {
+[[gnu::noinline]] Queue& Tracker::find_queue(const void* handle) {
     if (const auto known = queues_.find(handle); known != queues_.end()) return known->second;
-    const std::vector<bool> nobody(job.self.n_pes);
+    const std::vector<Queue::Backlog> none(job.self.n_pes);
     const auto channel = static_cast<std::uint32_t>(2 * (queues_.size() + 1));
-    return queues_.emplace(handle, Queue{channel, nobody, nobody}).first->second;
+    return queues_.emplace(handle, Queue{channel, none}).first->second;
 }
 
-void Tracker::receive(Note note, std::span<const Epoch> clock) {
-    constexpr std::size_t most_possible_flags = 64;
-    Clock& senders = ledger.clock_of(note.moment.strand);
-    senders.learn(clock);
-    senders.learn(note.moment.strand, note.moment.epoch);
-    Extent& extent = note.extent;
-    if (extent.block > 0 && extent.start < mailboxes) {
-        const auto location = std::bit_cast<spml::Location>(extent.start);
-        extent.start = reinterpret_cast<std::uintptr_t>(job.segments.address_of(location));
-    }
-    ledger.take(note, senders);
+std::uintptr_t Tracker::address_of(const Extent& located) const {
+    if (located.block == 0 || located.start >= mailboxes) return located.start;
+    const auto location = std::bit_cast<spml::Location>(located.start);
+    return reinterpret_cast<std::uintptr_t>(job.segments.address_of(location));
+}
 
-    if (supposes_polling && obeys_fences(note.site.kind) && writes(note.site.kind) &&
+void Tracker::receive(const Note& note, std::span<const Epoch> clock) {
+    Clock& senders = ledger.clock_of(note.moment.strand());
+    senders.learn(clock);
+    senders.learn(note.moment.strand(), note.moment.epoch());
+    const Extent extent = {address_of(note.extent), note.extent.block, note.extent.count,
+                           note.extent.stride};
+    ledger.take(note, extent, senders);
+
+    if (supposes_polling) remember_if_flag(note, extent);
+}
+
+[[gnu::noinline]] void Tracker::remember_if_flag(const Note& note, const Extent& extent) {
+    constexpr std::size_t most_possible_flags = 64;
+    if (obeys_fences(note.site.kind) && writes(note.site.kind) &&
         extent.block * extent.count <= sizeof(std::uint64_t) &&
-        static_cast<int>(note.moment.strand) != job.self.my_pe) {
+        static_cast<int>(note.moment.strand()) != job.self.my_pe) {
         if (possible_flags_.size() == 2 * most_possible_flags)
             possible_flags_.erase(possible_flags_.begin(),
                                   possible_flags_.end() - most_possible_flags);
@@ -53,8 +63,7 @@ void Tracker::receive(Note note, std::span<const Epoch> clock) {
     }
 }
 
-void Tracker::suppose_polling(Lane& lane, bool themselves) {
-    if (!supposes_polling) return;
+void Tracker::observe_possible_flags(Lane& lane, bool themselves) {
     if (!themselves) post.receive_all();
     for (const Extent& flag : possible_flags_)
         lane.version += ledger.observe(flag, lane.now(), &lane.clock, themselves) ? 1 : 0;
@@ -77,7 +86,7 @@ void Tracker::touch(Lane& lane, const Site& site, const Extent& extent) {
         !job.segments.locate(reinterpret_cast<const void*>(span.start), 1)) {
         return;
     }
-    ledger.take({lane.unpublished(), What::completed, site, extent}, lane.clock);
+    ledger.touch(lane.unpublished(), ledger.number_of(site), extent, lane.clock);
 }
 
 void Tracker::lend(Lane& lane, const Site& site, const Extent& extent, Queue& queue, int pe) {
@@ -96,23 +105,27 @@ void Tracker::issue(Lane& lane, int pe, const Note& note) {
     post.send(pe, note, clock);
 }
 
+void Tracker::prefetch_clock(int pe, std::uint64_t location, bool will_change) const {
+    post.prefetch_row(pe, key_at(location), will_change);
+}
+
 // With threads, a fence or quiet may be the first that some strand knows of, however many there
 // have been. So the PEs that need one are only struck off while there are none.
 void Tracker::fence(Lane& lane, Queue& queue) {
     const Moment moment = lane.tick();
     for (int pe = 0; pe < job.self.n_pes; ++pe) {
-        if (!queue.unfenced[pe]) continue;
+        if (!queue.backlogs[pe].is_unfenced) continue;
         issue(lane, pe, {.moment = moment, .what = What::fence, .channel = queue.channel});
-        queue.unfenced[pe] = is_threaded();
+        queue.backlogs[pe].is_unfenced = is_threaded();
     }
 }
 
 void Tracker::quiet(Lane& lane, Queue& queue, int only_pe) {
     const Moment moment = lane.tick();
     for (int pe = 0; pe < job.self.n_pes; ++pe) {
-        if (!queue.incomplete[pe] || (only_pe >= 0 && pe != only_pe)) continue;
+        if (!queue.backlogs[pe].is_incomplete || (only_pe >= 0 && pe != only_pe)) continue;
         issue(lane, pe, {.moment = moment, .what = What::quiet, .channel = queue.channel});
-        queue.unfenced[pe] = queue.incomplete[pe] = is_threaded();
+        if (!is_threaded()) queue.backlogs[pe] = {};
     }
     if (queue.holds_buffers) {
         ledger.take({moment, What::quiet, {}, {}, queue.channel + 1, only_pe + 1ULL}, lane.clock);
@@ -149,7 +162,7 @@ bool Tracker::collect(Lane& lane, int pe, std::uint64_t location) {
 }
 
 void Tracker::close_epoch(Lane& lane, const core::Call& call) {
-    post.log(lane.strand, {lane.now().epoch, sites.of(call, Kind::read), 0, -1});
+    post.log(lane.strand, lane.now().epoch(), sites.of(call, Kind::read));
     lane.tick();
 }
 

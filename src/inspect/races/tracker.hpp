@@ -10,9 +10,14 @@ namespace isomer::inspect::races {
 
 // Operations that one quiet completes: a context's, or a non-blocking collective's.
 struct Queue {
-    std::uint32_t channel;       // Of the remote ends. The local buffers have the next.
-    std::vector<bool> unfenced;  // By PE, like the next.
-    std::vector<bool> incomplete;
+    // What may be under way to a PE.
+    struct Backlog {
+        bool is_incomplete = false;
+        bool is_unfenced = false;
+    };
+
+    std::uint32_t channel;          // Of the remote ends. The local buffers have the next.
+    std::vector<Backlog> backlogs;  // By PE.
     bool holds_buffers = false;
     const void* team = nullptr;
     // Words that were fetched without blocking, by PE and location.
@@ -23,7 +28,10 @@ class Tracker {
 public:
     explicit Tracker(runtime::Job& its_job);
 
-    Queue& queue_of(const void* handle);
+    Queue& queue_of(const void* handle) {
+        if (handle != latest_queue_.first) latest_queue_ = {handle, &find_queue(handle)};
+        return *latest_queue_.second;
+    }
     std::map<const void*, Queue>& queues() { return queues_; }
 
     // An access to this PE's memory, symmetric or not, that is over at once.
@@ -43,12 +51,16 @@ public:
     void observe(Lane& lane, int pe, std::uint64_t location, std::size_t size);
     void leave(Lane& lane, int pe, std::uint64_t location, bool is_pending = false);
     bool collect(Lane& lane, int pe, std::uint64_t location);
+    // For a coming `leave` or `collect`. Any thread may call, at any time.
+    void prefetch_clock(int pe, std::uint64_t location, bool will_change) const;
     // Ends the epoch, in a call that others may come to know of.
     void close_epoch(Lane& lane, const core::Call& call);
 
     // A program that was not compiled for us may have been spinning on any word that others wrote.
     // This takes it to have seen what came before those writes; with `themselves`, them too.
-    void suppose_polling(Lane& lane, bool themselves);
+    void suppose_polling(Lane& lane, bool themselves) {
+        if (supposes_polling) observe_possible_flags(lane, themselves);
+    }
 
     // Private memory matters only while it is lent, until there are threads.
     check::Span watched() const { return watched_; }
@@ -66,10 +78,15 @@ public:
     Ledger ledger;
 
 private:
-    void receive(Note note, std::span<const Epoch> clock);
+    Queue& find_queue(const void* handle);
+    void receive(const Note& note, std::span<const Epoch> clock);
+    std::uintptr_t address_of(const Extent& located) const;
+    void remember_if_flag(const Note& note, const Extent& extent);
+    void observe_possible_flags(Lane& lane, bool themselves);
     void watch(check::Span span);
 
     std::map<const void*, Queue> queues_;
+    std::pair<const void*, Queue*> latest_queue_;
     check::Span watched_;
     std::vector<Extent> possible_flags_;
 };

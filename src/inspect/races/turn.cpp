@@ -12,8 +12,8 @@ __thread isomer_run* isomer_races_runs = no_runs.data();
 namespace isomer::inspect::races {
 namespace {
 
-SpinLock turns;
-[[gnu::tls_model("initial-exec")]] thread_local bool is_excluding = false;
+constexpr std::uint8_t most_patience = 32;
+
 [[gnu::tls_model("initial-exec")]] thread_local ThreadState* own_state = nullptr;
 
 // Whoever joins a thread acquires its pthread_t.
@@ -30,7 +30,7 @@ void end_thread(void* state) {
 }
 
 // A thread_local's destructor would run before the exit handlers that still call the library.
-ThreadState& state_of_this_thread() {
+[[gnu::noinline]] ThreadState& renew_state() {
     static const pthread_key_t key = [] {
         pthread_key_t made = 0;
         pthread_key_create(&made, end_thread);
@@ -41,38 +41,32 @@ ThreadState& state_of_this_thread() {
         pthread_setspecific(key, own_state);
         isomer_races_runs = own_state->runs.data();
     }
-    if (own_state->tracker_number != trackers_made) {
-        *own_state = {};
-        own_state->tracker_number = trackers_made;
-    }
+    *own_state = {};
+    own_state->tracker_number = trackers_made;
     return *own_state;
+}
+
+ThreadState& state_of_this_thread() {
+    const bool is_current = own_state != nullptr && own_state->tracker_number == trackers_made;
+    return is_current ? *own_state : renew_state();
 }
 
 }  // namespace
 
-Exclusion::Exclusion() {
-    if (is_excluding || races::tracker.load(std::memory_order_relaxed) == nullptr) return;
-    locked_ = is_excluding = true;
-    turns.lock();
-    tracker = races::tracker.load(std::memory_order_acquire);
-}
-
-Exclusion::~Exclusion() {
-    if (!locked_) return;
-    turns.unlock();
-    is_excluding = false;
-}
-
 Turn::Turn(Tracker& its_tracker) : tracker(its_tracker), thread(state_of_this_thread()) {}
 
 // Without the hooks nothing is known of how threads synchronize, so they all count as one.
+[[gnu::noinline]] void Turn::find_lane() {
+    thread.lanes.push_back(is_instrumented ? &tracker.strands.adopt() : &tracker.strands.first());
+    if (tracker.strands.count() > 1) tracker.watch_everything();
+}
+
 void Turn::acquire_what_was_read() {
-    if (thread.lanes.empty()) [[unlikely]] {
-        thread.lanes.push_back(is_instrumented ? &tracker.strands.adopt()
-                                               : &tracker.strands.first());
-        if (tracker.strands.count() > 1) tracker.watch_everything();
-    }
-    if (thread.polled.block == 0) return;
+    if (thread.lanes.empty()) find_lane();
+    if (thread.polled.block != 0) acquire_polled_word();
+}
+
+[[gnu::noinline]] void Turn::acquire_polled_word() {
     const Extent word = std::exchange(thread.polled, {});
     const std::optional<Word> symmetric = region_of(word.start).symmetric;
     if (!symmetric) return lane().learn(tracker.strands.clock_at(word.start));
@@ -85,8 +79,11 @@ void Turn::acquire_what_was_read() {
 
 void Turn::catch_up() {
     acquire_what_was_read();
-    for (isomer_run* run : thread.growing) end_run(*run);
-    thread.growing.clear();
+    auto kept = thread.growing.begin();
+    for (isomer_run* run : thread.growing) {
+        if (restart(*run)) *kept++ = run;
+    }
+    thread.growing.erase(kept, thread.growing.end());
 }
 
 Turn::~Turn() {
@@ -111,7 +108,7 @@ Turn::Region Turn::region_of(std::uintptr_t address) const {
     const int first_pe = self.segments.has_lent_a_peer() ? 0 : self.my_pe;
     const int last_pe = self.segments.has_lent_a_peer() ? self.n_pes - 1 : self.my_pe;
     for (const auto& segment : self.segments.all()) {
-        if (!segment->is_writable()) continue;
+        if (!segment->is_writable() || segment->kind == memheap::MemoryKind::control) continue;
         for (int pe = first_pe; pe <= last_pe; ++pe) {
             const std::byte* base = pe == self.my_pe ? segment->start : segment->bases()[pe];
             const check::Span span = {reinterpret_cast<std::uintptr_t>(base), segment->reserve};
@@ -125,8 +122,13 @@ Turn::Region Turn::region_of(std::uintptr_t address) const {
     return {{low, high - low}, false, {}};
 }
 
-void Turn::access(Kind kind, std::uintptr_t start, std::size_t size, std::uintptr_t pc) {
-    const Site site = tracker.sites.of({nullptr, reinterpret_cast<const void*>(pc)}, kind);
+const Site& Turn::site_at(std::uintptr_t pc, Kind kind) const {
+    return tracker.sites.of({nullptr, reinterpret_cast<const void*>(pc)}, kind);
+}
+
+[[gnu::noinline]] void Turn::access(Kind kind, std::uintptr_t start, std::size_t size,
+                                    std::uintptr_t pc) {
+    const Site& site = site_at(pc, kind);
     if (tracker.job.segments.has_lent_a_peer() || kind == Kind::flag_store) {
         if (const std::optional<Word> word = region_of(start).symmetric) {
             return tracker.issue(
@@ -137,32 +139,74 @@ void Turn::access(Kind kind, std::uintptr_t start, std::size_t size, std::uintpt
     tracker.touch(lane(), site, {start, size});
 }
 
-void Turn::end_run(isomer_run& run) {
-    if (run.grows != 0 && run.pc != 0 && run.start != run.end)
-        access(run.stores != 0 ? Kind::store : Kind::load, run.start, run.end - run.start, run.pc);
+void Turn::enter_run(const isomer_run& run) {
+    const Extent extent = {run.start, run.end - run.start};
+    const RunFacts& facts = thread.facts_of(run);
+    if (facts.is_own && !tracker.job.segments.has_lent_a_peer())
+        return tracker.ledger.touch(lane().unpublished(), facts.site, extent, lane().clock);
+    access(run.stores != 0 ? Kind::store : Kind::load, extent.start, extent.block, run.pc);
+}
+
+// An instruction that keeps coming back to one place, as to a global variable, is left an empty run
+// there, which it can fill without a turn. Returns whether the run is still growing.
+bool Turn::restart(isomer_run& run) {
+    RunFacts& facts = thread.facts_of(run);
+    if (run.grows == 0) return facts.is_listed = false;
+    if (run.start != run.end) {
+        enter_run(run);
+        run.end = run.start;
+        if (facts.patience > 0) facts.patience = most_patience;
+    }
+    if (facts.patience > 0 && --facts.patience > 0) return true;
     run = {};
+    return facts.is_listed = false;
+}
+
+void Turn::close_runs() {
+    for (const isomer_run* run : thread.growing) thread.facts_of(*run).patience = 0;
+    catch_up();
 }
 
 void Turn::begin_run(bool stores, std::uintptr_t start, std::size_t size, std::uintptr_t pc) {
     isomer_run& run = *isomer_run_at(thread.runs.data(), pc);
-    const isomer_run before = run;
-    end_run(run);
-    const Region region = region_of(start);
-    if (!region.matters) {
-        run = {pc, region.span.start, region.span.end(), 0, 0};
-        if (before.pc == 0 || before.grows != 0) thread.ignoring.push_back(&run);
+    RunFacts& facts = thread.facts_of(run);
+    const bool was_ignoring = run.grows == 0 && run.pc != 0;
+    tracker.ledger.prefetch(start);
+    if (run.grows != 0 && run.start != run.end) enter_run(run);
+    run = {pc, start, start + size, 1, stores};
+    facts.is_own = is_own_symmetric(start);
+    facts.patience = facts.is_own && facts.pc == pc && facts.start == start ? most_patience : 0;
+    if (facts.is_own) {
+        facts.start = start;
+        if (std::exchange(facts.pc, pc) != pc)
+            facts.site = tracker.ledger.number_of(site_at(pc, stores ? Kind::store : Kind::load));
     } else {
-        run = {pc, start, start + size, 1, stores};
-        if (before.grows == 0) thread.growing.push_back(&run);
+        adapt_to_region(run);
     }
-    // A store to a peer may be the flag that it waits for, so the peer must hear at once.
-    if (stores && region.symmetric && region.symmetric->pe != tracker.job.self.my_pe) {
-        access(Kind::store, start, size, pc);
+    if (run.grows != 0) {
+        if (!std::exchange(facts.is_listed, true)) thread.growing.push_back(&run);
+    } else if (!was_ignoring) {
+        thread.ignoring.push_back(&run);
+        if (thread.ignoring.size() > 4 * thread.runs.size()) thread.map_version = 0;
+    }
+}
+
+bool Turn::is_own_symmetric(std::uintptr_t address) const {
+    const memheap::SegmentTable& segments = tracker.job.segments;
+    const auto location = segments.locate(reinterpret_cast<const void*>(address), 1);
+    return location && segments.of(*location).is_writable();
+}
+
+[[gnu::noinline]] void Turn::adapt_to_region(isomer_run& run) {
+    const Region region = region_of(run.start);
+    if (!region.matters) {
+        // The hooks count on the odd end.
+        run = {run.pc, region.span.start, (region.span.end() - 1) | 1, 0, 0};
+    } else if (run.stores != 0 && region.symmetric &&
+               region.symmetric->pe != tracker.job.self.my_pe) {
+        // A store to a peer may be the flag that it waits for, so the peer must hear at once.
+        access(Kind::store, run.start, run.end - run.start, run.pc);
         run.start = run.end;
-    }
-    if (thread.growing.size() + thread.ignoring.size() > 4 * thread.runs.size()) [[unlikely]] {
-        catch_up();
-        thread.map_version = 0;
     }
 }
 
@@ -171,7 +215,7 @@ void Turn::begin_run(bool stores, std::uintptr_t start, std::size_t size, std::u
 void Turn::use_flag(bool stores, std::uintptr_t start, std::size_t size, std::uintptr_t pc) {
     const std::optional<Word> symmetric = region_of(start).symmetric;
     if (!symmetric && !tracker.is_threaded()) return begin_run(stores, start, size, pc);
-    catch_up();
+    close_runs();
     if (stores) {
         access(Kind::flag_store, start, size, pc);
         if (symmetric) tracker.leave(lane(), symmetric->pe, symmetric->location);

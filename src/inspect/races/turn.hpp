@@ -13,6 +13,7 @@ namespace isomer::inspect::races {
 inline std::atomic<Tracker*> tracker = nullptr;
 inline std::atomic<std::uint64_t> trackers_made = 0;
 inline std::atomic<bool> is_instrumented = false;
+[[gnu::tls_model("initial-exec")]] inline thread_local bool is_excluding = false;
 
 // Any PE's copy of some memory.
 struct Word {
@@ -21,10 +22,23 @@ struct Word {
     std::size_t size;
 };
 
+// What is known of a run, and kept for the instruction's next one.
+struct RunFacts {
+    std::uintptr_t pc = 0;
+    std::uintptr_t start = 0;
+    SiteNumber site = 0;
+    bool is_own = false;        // It is in this PE's symmetric memory. If not, the rest is stale.
+    bool is_listed = false;     // As growing.
+    std::uint8_t patience = 0;  // For how many more turns it stays open while it is empty.
+};
+
 struct ThreadState {
+    RunFacts& facts_of(const isomer_run& run) { return facts[&run - runs.data()]; }
+
     std::uint64_t tracker_number = 0;
     std::vector<Lane*> lanes;  // The last is running, and the others are suspended.
     std::array<isomer_run, ISOMER_RUNS> runs{};
+    std::array<RunFacts, ISOMER_RUNS> facts{};
     std::vector<isomer_run*> growing;
     std::vector<isomer_run*> ignoring;  // Good for this version of the map:
     std::uint64_t map_version = 0;
@@ -40,14 +54,24 @@ struct ThreadState {
 // is in it already, and has come here through a signal handler or the program's operator new.
 class Exclusion {
 public:
-    Exclusion();
+    [[gnu::always_inline]] Exclusion() {
+        if (is_excluding || races::tracker.load(std::memory_order_relaxed) == nullptr) return;
+        locked_ = is_excluding = true;
+        turns_.lock();
+        tracker = races::tracker.load(std::memory_order_acquire);
+    }
     Exclusion(const Exclusion&) = delete;
     Exclusion& operator=(const Exclusion&) = delete;
-    ~Exclusion();
+    [[gnu::always_inline]] ~Exclusion() {
+        if (!locked_) return;
+        turns_.unlock();
+        is_excluding = false;
+    }
 
     Tracker* tracker = nullptr;
 
 private:
+    static inline SpinLock turns_;
     bool locked_ = false;
 };
 
@@ -75,11 +99,18 @@ private:
     };
 
     Region region_of(std::uintptr_t address) const;
+    const Site& site_at(std::uintptr_t pc, Kind kind) const;
     void access(Kind kind, std::uintptr_t start, std::size_t size, std::uintptr_t pc);
     void begin_run(bool stores, std::uintptr_t start, std::size_t size, std::uintptr_t pc);
-    void end_run(isomer_run& run);
+    bool is_own_symmetric(std::uintptr_t address) const;
+    void adapt_to_region(isomer_run& run);
+    void enter_run(const isomer_run& run);
+    bool restart(isomer_run& run);
+    void close_runs();
     void use_flag(bool stores, std::uintptr_t start, std::size_t size, std::uintptr_t pc);
+    void find_lane();
     void acquire_what_was_read();
+    void acquire_polled_word();
 };
 
 // Runs `body(turn)` once the thread has caught up, unless there is no tracker to be had.

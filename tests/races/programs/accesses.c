@@ -34,6 +34,49 @@ static void early_reuse(void) {
     free(buffer);
 }
 
+// Each loop begins in memory that does not matter.
+static void loops_reach_a_lent_buffer(void) {
+    long* words = calloc(64, sizeof *words);
+    char* bytes = calloc(64, 1);
+    shmem_long_get_nbi(&words[40], &v->x, 1, 1);  // [words]
+    if (fixed) shmem_quiet();
+    for (int i = 0; i < 64; ++i) USE(words[i]);  // [words]
+    shmem_quiet();
+    shmem_getmem_nbi(&bytes[40], &v->x, 1, 1);  // [bytes]
+    if (fixed) shmem_quiet();
+    for (int i = 0; i < 64; ++i) USE(bytes[i]);  // [bytes]
+    shmem_quiet();
+    free(bytes);
+    free(words);
+}
+
+static void update_amid_repeated_loads(void) {
+    for (int round = 0; round < 20; ++round) {
+        USE(v->x);  // [amid]
+        shmem_fence();
+        if (round == 15) shmem_long_atomic_inc(&v->x, me);  // [amid]
+        if (fixed) shmem_quiet();
+    }
+}
+
+// The get holds the put back until the loads are over, and orders nothing.
+static void put_follows_some_repeated_loads(void) {
+    shmemx_ignore_races(&v->ack, sizeof v->ack);
+    shmem_barrier_all();
+    if (me == 1) {
+        for (int round = 0; round < 20; ++round) {
+            USE(v->x);  // [some]
+            if (round == (fixed ? 19 : 18)) shmem_long_p(&v->flag, 1, 0);
+            shmem_fence();
+        }
+        v->ack = 1;
+    } else if (me == 0) {
+        wait_for(&v->flag);
+        while (shmem_long_g(&v->ack, 1) == 0) continue;
+        shmem_long_p(&v->x, 1, 1);  // [some]
+    }
+}
+
 static void early_free(void) {
     long* buffer = calloc(2, sizeof *buffer);
     shmem_long_put_nbi(&v->array[me], buffer, 1, 1);  // [early_free]
@@ -188,6 +231,9 @@ int main(int argc, char** argv) {
                                           store_and_get,
                                           early_read,
                                           early_reuse,
+                                          loops_reach_a_lent_buffer,
+                                          update_amid_repeated_loads,
+                                          put_follows_some_repeated_loads,
                                           early_free,
                                           early_fetched_value,
                                           flag_without_fence,

@@ -100,6 +100,18 @@ static void third_pe_polls(void) {
     }
 }
 
+static void third_pe_sees_a_fetching_atomic(void) {
+    if (me == 0) {
+        shmem_long_p(&v->x, 1, 2);  // [fetching]
+        if (fixed) shmem_fence();
+        shmem_long_p(&v->y, 1, 2);
+        USE(shmem_long_atomic_fetch_inc(&v->other[0], 2));
+    } else if (me == 1) {
+        while (shmem_long_atomic_fetch(&v->other[0], 2) == 0) continue;
+        USE(shmem_long_g(&v->x, 2));  // [fetching]
+    }
+}
+
 static void polls_without_blocking(void) {
     if (me == 0) {
         shmem_long_p(&v->x, 1, 2);  // [polls_nbi]
@@ -256,6 +268,7 @@ int main(int argc, char** argv) {
                                           barrier_leaves_other_contexts,
                                           quiet_for_the_wrong_pe,
                                           third_pe_polls,
+                                          third_pe_sees_a_fetching_atomic,
                                           polls_without_blocking,
                                           strides,
                                           one_byte_of_long_transfers,
