@@ -5,18 +5,20 @@
 
 uintptr_t isomer_races_keys = (uintptr_t)1 << 62;
 
-// Most accesses only lengthen a run, or fall inside one. The first case takes no jump.
+// Most accesses only lengthen a run, or fall inside one. The first case has a single branch and
+// takes no jump: on a Zen 2, a second branch costs more than all else but the call.
 __attribute__((always_inline)) static inline void note(enum isomer_race_event event,
                                                        const volatile void* pointer, uintptr_t size,
-                                                       uintptr_t pc) {
+                                                       bool is_aligned, uintptr_t pc) {
     const uintptr_t address = (uintptr_t)pointer;
     struct isomer_run* run = isomer_run_at(isomer_races_runs, pc);
+    if (__builtin_expect(((pc ^ run->pc) | (address ^ run->end)) == 0, 1) &&
+        ((is_aligned && size > 1) || run->grows)) {
+        run->end += size;
+        return;
+    }
     if (__builtin_expect(run->pc == pc, 1)) {
-        if (__builtin_expect(address == run->end, 1) && __builtin_expect(run->grows, 1)) {
-            run->end = address + size;
-            return;
-        }
-        if (address >= run->start && address < run->end) return;
+        if (__builtin_expect(address - run->start < run->end - run->start, 1)) return;
         if (address + size == run->start && run->grows) {
             run->start = address;
             return;
@@ -25,17 +27,17 @@ __attribute__((always_inline)) static inline void note(enum isomer_race_event ev
     isomer_races_event(event, address, size, pc);
 }
 
-#define HOOK(name, event, size) \
-    void __tsan_##name##size(void* address) { note(event, address, size, CALLER); }
-#define HOOKS_OF_SIZE(size)                               \
-    HOOK(read, ISOMER_LOAD, size)                         \
-    HOOK(write, ISOMER_STORE, size)                       \
-    HOOK(unaligned_read, ISOMER_LOAD, size)               \
-    HOOK(unaligned_write, ISOMER_STORE, size)             \
-    HOOK(volatile_read, ISOMER_FLAG_LOAD, size)           \
-    HOOK(volatile_write, ISOMER_FLAG_STORE, size)         \
-    HOOK(unaligned_volatile_read, ISOMER_FLAG_LOAD, size) \
-    HOOK(unaligned_volatile_write, ISOMER_FLAG_STORE, size)
+#define HOOK(name, event, size, is_aligned) \
+    void __tsan_##name##size(void* address) { note(event, address, size, is_aligned, CALLER); }
+#define HOOKS_OF_SIZE(size)                                      \
+    HOOK(read, ISOMER_LOAD, size, true)                          \
+    HOOK(write, ISOMER_STORE, size, true)                        \
+    HOOK(unaligned_read, ISOMER_LOAD, size, false)               \
+    HOOK(unaligned_write, ISOMER_STORE, size, false)             \
+    HOOK(volatile_read, ISOMER_FLAG_LOAD, size, true)            \
+    HOOK(volatile_write, ISOMER_FLAG_STORE, size, true)          \
+    HOOK(unaligned_volatile_read, ISOMER_FLAG_LOAD, size, false) \
+    HOOK(unaligned_volatile_write, ISOMER_FLAG_STORE, size, false)
 HOOKS_OF_SIZE(1)
 HOOKS_OF_SIZE(2)
 HOOKS_OF_SIZE(4)
@@ -49,9 +51,9 @@ void __tsan_read_range(void* start, size_t size) {
 void __tsan_write_range(void* start, size_t size) {
     isomer_races_event(ISOMER_STORE_RANGE, (uintptr_t)start, size, CALLER);
 }
-void __tsan_vptr_read(void** pointer) { note(ISOMER_LOAD, pointer, sizeof *pointer, CALLER); }
+void __tsan_vptr_read(void** pointer) { note(ISOMER_LOAD, pointer, sizeof *pointer, true, CALLER); }
 void __tsan_vptr_update(void** pointer, void* value) {
-    if (*pointer != value) note(ISOMER_STORE, pointer, sizeof *pointer, CALLER);
+    if (*pointer != value) note(ISOMER_STORE, pointer, sizeof *pointer, true, CALLER);
 }
 void __tsan_func_entry(void* caller) {}
 void __tsan_func_exit(void) {}
@@ -60,9 +62,9 @@ void __tsan_ignore_thread_end(void) {}
 
 // Every atomic counts as, and is, sequentially consistent.
 #define ORDER __ATOMIC_SEQ_CST
-#define NOTE_UPDATE(word)                                \
-    note(ISOMER_FLAG_STORE, word, sizeof *word, CALLER); \
-    note(ISOMER_FLAG_LOAD, word, sizeof *word, CALLER)
+#define NOTE_UPDATE(word)                                      \
+    note(ISOMER_FLAG_STORE, word, sizeof *word, true, CALLER); \
+    note(ISOMER_FLAG_LOAD, word, sizeof *word, true, CALLER)
 #define UPDATE(bits, name, builtin)                                                      \
     word##bits __tsan_atomic##bits##_##name(volatile word##bits* word, word##bits value, \
                                             int order) {                                 \
@@ -78,11 +80,11 @@ void __tsan_ignore_thread_end(void) {}
 #define ATOMICS_OF_WIDTH(bits)                                                                   \
     typedef uint##bits##_t word##bits;                                                           \
     word##bits __tsan_atomic##bits##_load(const volatile word##bits* word, int order) {          \
-        note(ISOMER_FLAG_LOAD, word, sizeof *word, CALLER);                                      \
+        note(ISOMER_FLAG_LOAD, word, sizeof *word, true, CALLER);                                \
         return __atomic_load_n(word, ORDER);                                                     \
     }                                                                                            \
     void __tsan_atomic##bits##_store(volatile word##bits* word, word##bits value, int order) {   \
-        note(ISOMER_FLAG_STORE, word, sizeof *word, CALLER);                                     \
+        note(ISOMER_FLAG_STORE, word, sizeof *word, true, CALLER);                               \
         __atomic_store_n(word, value, ORDER);                                                    \
     }                                                                                            \
     word##bits __tsan_atomic##bits##_compare_exchange_val(volatile word##bits* word,             \

@@ -32,7 +32,8 @@ struct isomer_run {
     uintptr_t pc;
     uintptr_t start;
     uintptr_t end;
-    uint8_t grows;  // If not, this is memory that does not matter.
+    // If not, this is memory that does not matter, and its end is odd: no aligned word is there.
+    uint8_t grows;
     uint8_t stores;
 };
 enum { ISOMER_RUNS = 512 };
