@@ -108,6 +108,13 @@ class Pairs(unittest.TestCase):
     def test_threads(self):
         self.check_threads("gcc", "-O2")
 
+    def test_memory_that_another_thread_deleted(self):
+        program = jobs.SCRATCH / "reuse"
+        jobs.compile_with("oshc++", "--races", "-O2", "-std=c++17", PROGRAMS / "reuse.cpp",
+                          "-o", program, settings={"ISOMER_CXX": "g++"})
+        result = launch(2, WAYS[0] | {"MALLOC_ARENA_MAX": "1"}, program)
+        self.assertEqual((result.returncode, result.stderr), (0, ""))
+
     @unittest.skipUnless(shutil.which("clang"), "needs clang")
     def test_clang(self):
         self.check_accesses("clang", "-O2", WAYS[:1])

@@ -24,6 +24,13 @@ static inline void* renew(void* memory, size_t size) {
     return memory;
 }
 
+// Freeing is a write. Whoever allocates the block next may not be seen to, so it is renewed now.
+static inline void* give_up(void* block, size_t size, uintptr_t pc) {
+    if (block != NULL && size > 0)
+        isomer_races_event(ISOMER_STORE_RANGE, (uintptr_t)block, size, pc);
+    return renew(block, size);
+}
+
 // A task that has ended may have left entries on the stack that the next one will use.
 static inline void renew_stack_below(void* frame) {
     enum { DEPTH = 128 * 1024 };

@@ -8,6 +8,15 @@
 WRAP(void*, _Znwm, size_t size) { return renew(__real__Znwm(size), size); }
 WRAP(void*, _Znam, size_t size) { return renew(__real__Znam(size), size); }
 
+// The forms of operator delete and delete[] that are told the size. No other way to it is safe, as
+// the program may have replaced them.
+WRAP(void, _ZdlPvm, void* block, size_t size) {
+    __real__ZdlPvm(give_up(block, size, CALLER), size);
+}
+WRAP(void, _ZdaPvm, void* block, size_t size) {
+    __real__ZdaPvm(give_up(block, size, CALLER), size);
+}
+
 // The last step of std::thread's constructor. Its argument is a std::unique_ptr, by address.
 WRAP(void, _ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE,
      void* thread, void* state, void* unused) {

@@ -73,8 +73,4 @@ WRAP(void*, realloc, void* block, size_t size) {
     return renew(__real_realloc(block, size), size);
 }
 
-WRAP(void, free, void* block) {
-    const size_t size = malloc_usable_size(block);
-    writes(block, size, CALLER);
-    __real_free(renew(block, size));
-}
+WRAP(void, free, void* block) { __real_free(give_up(block, malloc_usable_size(block), CALLER)); }
