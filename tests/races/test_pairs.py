@@ -110,10 +110,12 @@ class Pairs(unittest.TestCase):
 
     def test_memory_that_another_thread_deleted(self):
         program = jobs.SCRATCH / "reuse"
-        jobs.compile_with("oshc++", "--races", "-O2", "-std=c++17", PROGRAMS / "reuse.cpp",
-                          "-o", program, settings={"ISOMER_CXX": "g++"})
-        result = launch(2, WAYS[0] | {"MALLOC_ARENA_MAX": "1"}, program)
-        self.assertEqual((result.returncode, result.stderr), (0, ""))
+        for compiler in filter(shutil.which, ["g++", "clang++"]):
+            with self.subTest(compiler):
+                jobs.compile_with("oshc++", "--races", "-O2", "-std=c++17", PROGRAMS / "reuse.cpp",
+                                  "-o", program, settings={"ISOMER_CXX": compiler})
+                result = launch(2, WAYS[0] | {"MALLOC_ARENA_MAX": "1"}, program)
+                self.assertEqual((result.returncode, result.stderr), (0, ""))
 
     @unittest.skipUnless(shutil.which("clang"), "needs clang")
     def test_clang(self):

@@ -50,6 +50,8 @@ std::optional<RaceFlags> take_race_request(Words& arguments, const Words& compil
                        {"@" + folder + "/isomer-races.wraps", "-lisomer-races"}};
     flags.before.emplace_back("-g");
     if (language.variable_suffix.starts_with('C')) append(flags.after, split(c_flags, " "));
+    // The hooks can forget deleted memory only if they are told its size.
+    if (language.variable_suffix == "CXX") flags.before.emplace_back("-fsized-deallocation");
     // Given -fsanitize=thread itself, gcc would also link the sanitizer's runtime.
     if (!is_clang) flags.before.push_back("-specs=" + folder + "/isomer-races.specs");
     if (is_clang) flags.link.insert(flags.link.begin(), "-Wl,-u,ompt_start_tool");
