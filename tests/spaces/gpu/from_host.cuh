@@ -43,10 +43,11 @@ inline void stride_between(Place symmetric, Place local, size_t block, size_t bl
 }
 
 inline void transfers() {
-    for (const auto& places : {std::pair(in_gpu_space, in_gpu_space),
-                               {in_gpu_space, from_cuda_malloc},
-                               {in_gpu_space, from_malloc},
-                               {in_heap, from_cuda_malloc}}) {
+    const std::pair<Place, Place> pairs[] = {{in_gpu_space, in_gpu_space},
+                                             {in_gpu_space, from_cuda_malloc},
+                                             {in_gpu_space, from_malloc},
+                                             {in_heap, from_cuda_malloc}};
+    for (const auto& places : pairs) {
         transfer_between(places.first, places.second);
         stride_between(places.first, places.second, 1, 100);
     }
