@@ -4,10 +4,8 @@
 namespace isomer::spml {
 
 void Route::complete_on_gpus() const {
-    gpu::for_each_device([&](gpu::OpenDevice& device) {
-        if (carries_kernels_) device.queue.catch_up();
-        device.local.quiet();
-    });
+    if (carries_kernels_) gpu::for_each_device([](auto& gpu) { gpu.queue.catch_up(); });
+    gpu::finish_copies();
 }
 
 void Route::put_from_gpu(Target dest, const void* source, const Strided& shape) {
