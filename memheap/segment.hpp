@@ -79,6 +79,8 @@ public:
     std::byte* const* bases() const { return bases_.data(); }
     // An island is PEs that map each other's copies. It is named by its lowest PE.
     int island_of(int pe) const { return islands_.empty() ? pe : islands_[pe]; }
+    // Whether every PE has it, and maps its neighbours' copies.
+    bool is_mapped_by_islands() const { return !islands_.empty() && members_.empty(); }
     bool is_mapped_by_all() const { return mapped_by_all_; }
 
     // For a space: maps a peer's copy from that peer's `file`, and says whether it could.

@@ -64,6 +64,7 @@ public:
     const Segment* first(MemoryKind kind) const;
     Segment& of(Location location) const { return *segments_[location.segment()]; }
     int my_pe() const { return my_pe_; }
+    int n_pes() const { return static_cast<int>(lent_.size()); }
 
     // Nothing unless the whole range is inside one of the program's segments.
     std::optional<Location> locate(const void* address, std::size_t size) const {

@@ -16,6 +16,7 @@ public:
         : paths_(paths),
           channel_(paths.transport != nullptr ? paths.transport->open_channel(use) : nullptr) {}
 
+    const isomer_lanes* lanes() const { return channel_ ? channel_->lanes() : nullptr; }
     std::byte* address_of(Target target) const { return paths_.address_of(target, paths_.rma); }
 
     [[gnu::always_inline]] void put(Target dest, Buffer source, std::size_t size,

@@ -1,6 +1,9 @@
 // What the library asks of anything that is not a plain load or store.
 #pragma once
 
+#include <isomer/types.h>
+
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -11,6 +14,12 @@
 #include "spml/operation.hpp"
 
 namespace isomer::spml {
+
+class Gateways;
+
+// Sending what a busy program has left for many peers takes long, and makes its batches small. So
+// a thread that has done so waits this much longer before it does again.
+inline constexpr std::chrono::microseconds hold_for_each_peer{40};
 
 // One context's operations: what a fence orders and a quiet completes. Any thread may call.
 // Callers have validated every argument, and no size is zero except put_signal's.
@@ -37,6 +46,9 @@ public:
     virtual bool get_to_gpu(Buffer /*dest*/, Target /*source*/, std::size_t /*size*/) {
         return false;
     }
+
+    // Where a small operation may go in place of a call above. Null if there is no such thing.
+    virtual const isomer_lanes* lanes() const { return nullptr; }
 
     virtual void fence() = 0;
     virtual void quiet(Scope scope) = 0;
@@ -86,6 +98,8 @@ public:
     // Collective: completes everything and disconnects.
     virtual void shut_down() = 0;
 
+    // Null unless the job gathers by host.
+    virtual const Gateways* gateways() const { return nullptr; }
     virtual std::string description() const = 0;
 };
 

@@ -27,6 +27,17 @@ ISOMER_ALWAYS_INLINE int isomer_holds(const struct isomer_segment* segment, uint
            (size <= ISOMER_LARGEST_SCALAR || size - ISOMER_LARGEST_SCALAR < length - offset);
 }
 
+/* Whether `ctx` has that PE, which then becomes the world's. A kernel's context is an odd number.
+ */
+ISOMER_ALWAYS_INLINE int isomer_find_pe(shmem_ctx_t ctx, int* pe) {
+    if (__builtin_expect(!ctx || (uintptr_t)ctx % 2 != 0 || (unsigned)*pe >= ctx->size, 0))
+        return 0;
+    if (!(__builtin_constant_p(ctx == SHMEM_CTX_DEFAULT) && ctx == SHMEM_CTX_DEFAULT)) {
+        *pe = ctx->start + *pe * ctx->stride;
+    }
+    return 1;
+}
+
 /* Whether `size` bytes at `address` on PE `pe` of `ctx` are mapped here; if so, sets `mapped`. */
 ISOMER_ALWAYS_INLINE int isomer_reach(const struct isomer_view* view, shmem_ctx_t ctx,
                                       const void* address, size_t size, int pe, char** mapped) {
@@ -41,11 +52,7 @@ ISOMER_ALWAYS_INLINE int isomer_reach(const struct isomer_view* view, shmem_ctx_
     } else {
         return 0;
     }
-    if (__builtin_expect(!ctx || (unsigned)pe >= ctx->size, 0)) return 0;
-    if (!(__builtin_constant_p(ctx == SHMEM_CTX_DEFAULT) && ctx == SHMEM_CTX_DEFAULT)) {
-        pe = ctx->start + pe * ctx->stride;
-    }
-    if (__builtin_expect(!bases[(unsigned)pe], 0)) return 0;
+    if (!isomer_find_pe(ctx, &pe) || __builtin_expect(!bases[(unsigned)pe], 0)) return 0;
     *mapped = bases[(unsigned)pe] + offset;
     return 1;
 }
@@ -57,13 +64,19 @@ ISOMER_ALWAYS_INLINE int isomer_reach_word(shmem_ctx_t ctx, const void* address,
            isomer_reach(&isomer_mappings, ctx, address, size, pe, mapped);
 }
 
+/* A variable that the compiler can see is not in GPU memory. */
+ISOMER_ALWAYS_INLINE int isomer_is_cpu_buffer(const struct isomer_shortcuts* facts,
+                                              const void* local) {
+    return local && (__builtin_object_size(local, 0) + 1 != 0 || facts->cpu_buffers);
+}
+
 /* The same for a copy, which gains from inlining only if it is small and the compiler knows its
  * size. Only x86 orders a misaligned word. */
 ISOMER_ALWAYS_INLINE int isomer_reach_small(shmem_ctx_t ctx, const void* address, const void* local,
                                             size_t count, size_t element, int pe, char** mapped) {
-    if (!__builtin_constant_p(count) || count - 1 >= 256 / element || !local) return 0;
-    /* A variable that the compiler can see is not in GPU memory. */
-    if (__builtin_object_size(local, 0) + 1 == 0 && !isomer_facts.cpu_buffers) return 0;
+    if (!__builtin_constant_p(count) || count - 1 >= 256 / element ||
+        !isomer_is_cpu_buffer(&isomer_facts, local))
+        return 0;
 #ifndef __x86_64__
     if (count * element <= 8 && (uintptr_t)address % (count * element) != 0) return 0;
 #endif
@@ -104,6 +117,83 @@ ISOMER_ALWAYS_INLINE void isomer_load(void* dest, const char* mapped, size_t siz
     ISOMER_LOAD(uint64_t);
     __builtin_memmove(dest, mapped, size);
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
+}
+
+/* A lane's sort is a kind of operation, an atomic's own operation, and a size. */
+enum { ISOMER_PUT = 1, ISOMER_GET = 3, ISOMER_ATOMIC = 5 };
+enum { ISOMER_SET = 1, ISOMER_ADD = 4, ISOMER_BIT_AND, ISOMER_BIT_OR, ISOMER_BIT_XOR };
+ISOMER_ALWAYS_INLINE unsigned isomer_sort(unsigned kind, unsigned operation, size_t size) {
+    return (unsigned)size << 16 | operation << 8 | kind;
+}
+
+/* Older compilers lack the built-in on x86. */
+ISOMER_ALWAYS_INLINE const void* isomer_thread(void) {
+#ifdef __x86_64__
+    const void* thread;
+    __asm__ __volatile__("mov{q %%fs:0, %0| %0, QWORD PTR fs:0}" : "=r"(thread));
+    return thread;
+#else
+    return __builtin_thread_pointer();
+#endif
+}
+
+/* `data` and `dest` are null where the operation has none. */
+ISOMER_ALWAYS_INLINE void isomer_fill(struct isomer_entry* entry, int pe, size_t offset,
+                                      unsigned sort, const void* data, void* dest) {
+    const size_t size = sort >> 16;
+    entry->place = (uint64_t)(unsigned)pe << 32 | offset;
+    if (data && size == 8) {
+        __builtin_memcpy(entry->words, data, 8);
+    } else if (data) {
+        entry->words[0] = 0;
+        __builtin_memcpy(entry->words, data, size);
+    }
+    if (dest) entry->words[1] = (uintptr_t)dest;
+}
+
+/* Whether a lane has taken the operation. A checked one of the same sort opened that. */
+ISOMER_ALWAYS_INLINE int isomer_append(const struct isomer_lanes* lanes, int pe,
+                                       const void* address, unsigned sort, const void* data,
+                                       void* dest) {
+    struct isomer_lane* lane;
+    struct isomer_entry* entry;
+    size_t offset;
+    if (__atomic_load_n(&lanes->writer, __ATOMIC_RELAXED) != isomer_thread()) return 0;
+    lane = __atomic_load_n(&lanes->by_pe[(unsigned)pe], __ATOMIC_RELAXED);
+    if (!lane || __atomic_load_n(&lane->sort, __ATOMIC_RELAXED) != sort) return 0;
+    entry = lane->next;
+    offset = (uintptr_t)address - lane->start;
+    if (entry == lane->end || offset >= lane->length) return 0;
+    isomer_fill(entry, pe, offset, sort, data, dest);
+    __atomic_store_n(&lane->next, entry + 1, __ATOMIC_RELEASE);
+    return 1;
+}
+
+ISOMER_ALWAYS_INLINE int isomer_send(const struct isomer_shortcuts* facts, shmem_ctx_t ctx, int pe,
+                                     const void* address, unsigned sort, const void* data,
+                                     void* dest) {
+    const struct isomer_lanes* lanes = facts->lanes;
+    if (!lanes || !isomer_find_pe(ctx, &pe)) return 0;
+    if (ctx != SHMEM_CTX_DEFAULT) lanes = ((const struct isomer_created_ctx*)ctx)->lanes;
+    return isomer_append(lanes, pe, address, sort, data, dest);
+}
+
+ISOMER_ALWAYS_INLINE int isomer_send_atomic(shmem_ctx_t ctx, unsigned operation,
+                                            const void* address, const void* operand, size_t size,
+                                            int pe) {
+    return (uintptr_t)address % size == 0 &&
+           isomer_send(&isomer_facts, ctx, pe, address, isomer_sort(ISOMER_ATOMIC, operation, size),
+                       operand, 0);
+}
+
+/* A put has a `source`, and a non-blocking get a `dest`. */
+ISOMER_ALWAYS_INLINE int isomer_send_small(shmem_ctx_t ctx, unsigned kind, const void* address,
+                                           const void* source, void* dest, size_t count,
+                                           size_t element, int pe) {
+    return __builtin_constant_p(count) && count - 1 < ISOMER_LARGEST_SCALAR / element &&
+           isomer_is_cpu_buffer(&isomer_facts, kind == ISOMER_PUT ? source : dest) &&
+           isomer_send(&isomer_facts, ctx, pe, address, isomer_sort(kind, 0, count * element),
+                       source, dest);
 }
 
 ISOMER_ALWAYS_INLINE void isomer_fence(void) { __atomic_thread_fence(__ATOMIC_RELEASE); }
@@ -147,8 +237,7 @@ ISOMER_ALWAYS_INLINE int isomer_request(const struct isomer_shortcuts* facts, in
     if (!outbox || (unsigned)handler >= outbox->handlers ||
         (unsigned)pe >= (unsigned)facts->world_size || nargs > 8 || size > 1024 || (nargs && !args))
         return 0;
-    if (size && (!source || (__builtin_object_size(source, 0) + 1 == 0 && !facts->cpu_buffers)))
-        return 0;
+    if (size && !isomer_is_cpu_buffer(facts, source)) return 0;
     cursor = &outbox->cursors[pe];
     if (__builtin_expect(!isomer_has_room(cursor, frame_size), 0)) return 0;
     written = cursor->written;

@@ -141,6 +141,31 @@ struct isomer_view {
     struct isomer_segment statics;
 };
 
+/* Small operations for PEs on other hosts gather in lanes (spml/net/lanes.hpp). */
+struct isomer_entry {
+    uint64_t place;    /* The PE, and below that a 32-bit offset from the lane's start. */
+    uint64_t words[2]; /* A put's bytes; or an operand, and then where the answer goes. */
+};
+
+struct isomer_lane {
+    unsigned sort; /* Of the operations that it takes. Zero if it is closed. */
+    uintptr_t start;
+    size_t length; /* Every offset below it has room for one. */
+    struct isomer_entry* next;
+    struct isomer_entry* end;
+};
+
+struct isomer_lanes {
+    const void* writer; /* The one thread that may append. */
+    struct isomer_lane* const* by_pe;
+};
+
+/* The start of every context but the default one. */
+struct isomer_created_ctx {
+    struct isomer_ctx pes;
+    const struct isomer_lanes* lanes;
+};
+
 /* Where this PE writes its next active message to one other. Positions count the bytes ever
  * written. */
 struct isomer_cursor {
@@ -166,7 +191,8 @@ struct isomer_shortcuts {
     int free_polling;   /* A program that polls needs no progress made, and no PE needs its CPU. */
     int cpu_buffers;    /* No local buffer is in GPU memory. */
     const struct isomer_outbox* outbox; /* Null if threads may share it. */
-    int reserved[6];
+    const struct isomer_lanes* lanes;   /* The default context's. If null, no other's are used. */
+    int reserved[4];
 };
 
 #ifdef __cplusplus

@@ -131,63 +131,79 @@ void Inbox::apply_atomic(PacketStream& stream, const Record& record, Reader& pac
 
 void Inbox::apply_run(PacketStream& stream, const Record& record, Reader& packet) {
     const auto run = packet.read<Run>();
-    const bool is_atomic =
-        run.kind == RecordKind::atomic || run.kind == RecordKind::fetching_atomic;
-    const bool answers = run.kind == RecordKind::get || run.kind == RecordKind::fetching_atomic;
+    const bool answers = is_answered(run.kind);
     const std::size_t size = record.size;
-    const bool is_valid = is_atomic ? (size == 4 || size == 8) && record.op <= AtomicOp::real_add &&
-                                          record.op != AtomicOp::compare_swap &&
-                                          (run.entry_data == 0 || run.entry_data == size)
-                                    : (answers || run.kind == RecordKind::put) &&
-                                          run.entry_data == (answers ? 0 : size);
+    const bool is_valid =
+        is_atomic(run.kind)
+            ? (size == 4 || size == 8) && record.op <= AtomicOp::real_add &&
+                  record.op != AtomicOp::compare_swap &&
+                  (run.entry_data == 0 || run.entry_data == size)
+            : (answers || run.kind == RecordKind::put) && run.entry_data == (answers ? 0 : size);
     if (!is_valid || size == 0 || size > largest_in_run || run.count == 0 ||
-        run.count * size > copy_limit)
+        run.count > longest_run)
         fail("it holds a bad run");
-    const std::size_t step = sizeof(std::uint32_t) + run.entry_data;
-    const std::byte* const entries = packet.take(run.count * step).data();
-    const auto offset_of = [&](std::size_t i) {
-        std::uint32_t offset = 0;
-        std::memcpy(&offset, entries + i * step, sizeof offset);
-        return offset;
-    };
+    std::array<std::byte*, longest_run> all_places;
+    const std::span places(all_places.data(), run.count);
+    find_places(record, run, packet, places);
+    const std::byte* data = packet.take(places.size() * run.entry_data).data();
+    std::byte* answer = answers ? start_reply(stream, run.count * size, run.count * size) : nullptr;
+    errands_.finish();
 
-    // The places below one that lies in a segment lie in it too.
+    if (run.kind == RecordKind::get) {
+        for (const std::byte* place : places)
+            shm::copy(std::exchange(answer, answer + size), place, size);
+    } else if (run.kind == RecordKind::put) {
+        for (std::byte* place : places) {
+            shm::fence();
+            shm::copy(place, std::exchange(data, data + size), size);
+        }
+    } else {
+        Atomic atomic = {record.op, static_cast<std::uint8_t>(size), run.operand};
+        for (std::byte* place : places) {
+            if (run.entry_data == 8) std::memcpy(&atomic.operand, data, 8);
+            if (run.entry_data == 4) std::memcpy(&atomic.operand, data, 4);
+            data += run.entry_data;
+            shm::apply(place, atomic, answers ? std::exchange(answer, answer + size) : nullptr);
+        }
+    }
+}
+
+// Checks them all, and asks for them early, so that the cache misses overlap.
+void Inbox::find_places(const Record& record, const Run& run, Reader& packet,
+                        std::span<std::byte*> places) const {
+    const auto item = [](const std::byte* list, std::size_t index) {
+        std::uint32_t value = 0;
+        std::memcpy(&value, list + index * sizeof value, sizeof value);
+        return value;
+    };
+    const std::byte* const offsets = packet.take(4 * places.size()).data();
     std::uint32_t highest = 0;
     std::uint64_t all_bits = record.location.offset();
-    for (std::size_t i = 0; i < run.count; ++i) {
-        highest = std::max(highest, offset_of(i));
-        all_bits |= offset_of(i);
+    for (std::size_t i = 0; i < places.size(); ++i) {
+        highest = std::max(highest, item(offsets, i));
+        all_bits |= item(offsets, i);
     }
-    if (is_atomic && all_bits % size != 0) fail("it holds a misaligned atomic");
-    const bool only_reads = is_atomic ? record.op == AtomicOp::fetch : answers;
-    const Buffer start =
-        memory_at(record.location, highest + size, only_reads ? Use::read : Use::write);
-    std::byte* const reply =
-        answers ? start_reply(stream, run.count * size, run.count * size) : nullptr;
+    if (is_atomic(run.kind) && all_bits % record.size != 0) fail("it holds a misaligned atomic");
+    // The places below one that lies in a segment lie in it too.
+    const bool only_reads =
+        is_atomic(run.kind) ? record.op == AtomicOp::fetch : run.kind == RecordKind::get;
+    const Buffer own = memory_at(record.location, std::size_t{highest} + record.size,
+                                 only_reads ? Use::read : Use::write);
+    if (own.is_on_gpu()) fail("it holds a run for a GPU's memory");
 
-    // The word at a later entry is asked for early, so that the cache misses overlap.
-    const auto for_each_entry = [&](auto apply) {
-        constexpr std::size_t ahead = 16;
-        for (std::size_t i = 0; i < run.count; ++i) {
-            if (i + ahead < run.count) __builtin_prefetch(start.address + offset_of(i + ahead));
-            apply(start + offset_of(i), entries + i * step + sizeof highest,
-                  answers ? reply + i * size : nullptr);
-        }
+    const std::byte* const pes =
+        run.names_pes != 0 ? packet.take(4 * places.size()).data() : nullptr;
+    const auto copy_of = [&](std::uint32_t pe) {
+        std::byte* base = std::cmp_less(pe, segments_.n_pes())
+                              ? segments_.of(record.location).bases()[pe]
+                              : nullptr;
+        if (base == nullptr) fail("it names PE {}, which is no neighbour of this one", pe);
+        return base + record.location.offset();
     };
-    if (!is_atomic) {
-        return for_each_entry([&](Buffer place, const std::byte* data, std::byte* answer) {
-            answers ? copy(answer, place, Strided::one_block(size), record)
-                    : copy(place, data, Strided::one_block(size), record);
-        });
+    for (std::size_t i = 0; i < places.size(); ++i) {
+        places[i] = (pes != nullptr ? copy_of(item(pes, i)) : own.address) + item(offsets, i);
+        __builtin_prefetch(places[i]);
     }
-    if (!start.is_on_gpu()) errands_.finish();
-    for_each_entry([&](Buffer word, const std::byte* data, std::byte* answer) {
-        Atomic atomic = {record.op, static_cast<std::uint8_t>(size), run.operand};
-        if (run.entry_data == 8) std::memcpy(&atomic.operand, data, 8);
-        if (run.entry_data == 4) std::memcpy(&atomic.operand, data, 4);
-        word.is_on_gpu() ? errands_.apply(word, atomic, answer)
-                         : shm::apply(word.address, atomic, answer);
-    });
 }
 
 void Inbox::answer_get(PacketStream& stream, const Record& record) {
@@ -228,16 +244,15 @@ void Inbox::answer_key_request(PacketStream& stream, Location location) {
 }
 
 void Inbox::deliver_reply(PacketStream& stream, Bytes data) {
-    do {
-        if (stream.awaited.empty()) fail("it answers no request");
-        const auto& [dest, shape, cost] = stream.awaited.front();
-        if (data.size() < shape.size()) fail("its answer has the wrong length");
-        shape.count == 1 ? shm::copy(dest, data.data(), shape.block)
-                         : shm::copy_strided(dest, data.data(), shape);
-        data = data.subspan(shape.size());
-        stream.replies_received += cost;
-        stream.awaited.pop_front();
-    } while (!data.empty());
+    if (stream.awaited.empty()) fail("it answers no request");
+    const auto& [dest, shape, run] = stream.awaited.front();
+    if (data.size() != shape.size()) fail("its answer has the wrong length");
+    if (run.empty()) shm::copy_strided(dest, data.data(), shape);
+    const std::size_t size = shape.block;
+    const std::byte* next = data.data();
+    for (void* each : run) shm::copy(each, std::exchange(next, next + size), size);
+    stream.replies_received += stream.awaited.front().cost();
+    stream.awaited.pop_front();
 }
 
 std::byte* Inbox::start_reply(PacketStream& stream, std::size_t size, std::size_t copied) {

@@ -34,6 +34,8 @@ private:
     void apply_record(PacketStream& stream, Reader& packet);
     void apply_atomic(PacketStream& stream, const Record& record, Reader& packet);
     void apply_run(PacketStream& stream, const Record& record, Reader& packet);
+    void find_places(const Record& record, const Run& run, Reader& packet,
+                     std::span<std::byte*> places) const;
     void answer_get(PacketStream& stream, const Record& record);
     void answer_key_request(PacketStream& stream, Location location);
     void deliver_reply(PacketStream& stream, Bytes data);

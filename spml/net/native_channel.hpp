@@ -24,6 +24,7 @@ public:
                     Completion completion) override;
     bool put_from_gpu(Target dest, Buffer source, std::size_t size) override;
     bool get_to_gpu(Buffer dest, Target source, std::size_t size) override;
+    const isomer_lanes* lanes() const override { return packed_.lanes(); }
     void fence() override;
     void quiet(Scope scope) override;
     void batch(int change) override { packed_.batch(change); }

@@ -26,8 +26,11 @@ public:
                   (settings.rma == RmaMode::automatic &&
                    (link_->traits().offloads_rma || settings.atomics == AtomicsMode::device))),
           native_atomics_(settings.atomics == AtomicsMode::device && link_->traits().has_atomics),
+          direct_peers_(settings.gather_above / 8),
           registered_memory_(segments, *link_),
           progress_(std::in_place, doorbell_, settings.link_timeout) {
+        if (settings.shortcut && std::cmp_greater(launcher.n_pes(), settings.gather_above))
+            gateways_ = std::make_unique<Gateways>(segments);
         first_port_ = add_port().get();
         for (const auto& segment : segments.all()) {
             if (RegisteredMemory::is_registered(*segment))
@@ -115,6 +118,8 @@ public:
         launcher_.barrier();
     }
 
+    const Gateways* gateways() const override { return gateways_.get(); }
+
     std::string description() const override {
         return fmt::format("{}, with {} operations", link_->description(),
                            native_ ? "native" : "packed");
@@ -122,8 +127,8 @@ public:
 
 private:
     const std::shared_ptr<Port>& add_port() {
-        const SharedByPorts shared = {launcher_,          segments_,  *link_,
-                                      registered_memory_, addresses_, secret_};
+        const SharedByPorts shared = {launcher_,  segments_, *link_,          registered_memory_,
+                                      addresses_, secret_,   gateways_.get(), direct_peers_};
         return ports_.emplace_back(std::make_shared<Port>(shared, doorbell_, ports_.size()));
     }
 
@@ -157,6 +162,8 @@ private:
     std::unique_ptr<Link> link_;
     bool native_;
     bool native_atomics_;
+    std::unique_ptr<Gateways> gateways_;
+    std::size_t direct_peers_;
     RegisteredMemory registered_memory_;
     std::string addresses_;
     Doorbell doorbell_;

@@ -5,7 +5,7 @@
 
 namespace isomer::spml::net {
 
-// Packets shrink as more peers are in use, so that the pool holds one for each of up to 8,192.
+// Packets shrink as more peers are in use, so that the pool holds one for each of up to 16,384.
 void Outbox::start_packet(PacketStream& stream, std::size_t record_size) {
     constexpr std::size_t smallest_body = 1 * KiB;
     if (!std::exchange(stream.listed_as_active, true)) active_.push_back(&stream);
@@ -34,7 +34,6 @@ void Outbox::open(PacketStream& stream, std::size_t least_body, std::size_t most
     Packet& packet = *stream.open;
     packet.size = sizeof(PacketHeader);
     packet.attachment = {};
-    packet.latest.end = 0;
     packet.header = {my_pe_, port_, 0, 0, stream.written, 0, secret_};
     packet.stream = &stream;
     packet.sending.pe = stream.pe;

@@ -25,11 +25,16 @@ public:
         return bytes_recycled_ + pool_size > position;
     }
 
-    // Space for a record, in a new packet if need be.
-    std::byte* append(PacketStream& stream, std::size_t size) {
+    // What is left of the open packet, which is a new one if that would be less than `size`.
+    std::size_t room_for(PacketStream& stream, std::size_t size) {
         if (!has_room(stream, size)) [[unlikely]] {
             start_packet(stream, size);
         }
+        return stream.open->capacity - stream.open->size;
+    }
+    // Space for a record.
+    std::byte* append(PacketStream& stream, std::size_t size) {
+        room_for(stream, size);
         std::byte* record = stream.open->body.get() + stream.open->size;
         stream.open->size += size;
         stream.written += size;
@@ -49,6 +54,7 @@ public:
     // Asks the peer to acknowledge `position` at once, unless it has been asked already.
     void request_answer(PacketStream& stream, std::uint64_t position);
 
+    std::size_t peers_since_pause() const { return active_.size(); }
     bool has_sealed() const { return !sealed_.empty(); }
     void transmit(FunctionRef<Endpoint&(PacketStream&)> endpoint_of, std::string_view my_address);
     // Takes back the packets that the link has finished with.
@@ -56,7 +62,7 @@ public:
     bool idle() const { return bytes_recycled_ == bytes_started_; }
 
 private:
-    static constexpr std::size_t pool_size = 8 * MiB;
+    static constexpr std::size_t pool_size = 16 * MiB;
 
     void start_packet(PacketStream& stream, std::size_t record_size);
     void open(PacketStream& stream, std::size_t least_body, std::size_t most_body);

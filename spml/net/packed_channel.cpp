@@ -10,27 +10,8 @@ namespace {
 // After a pause this many packets leave at once: enough for data, a flag, and one more.
 constexpr unsigned packets_before_holding = 3;
 
-// A run's entries are offsets from a multiple of this.
-constexpr std::uint64_t reach_of_run = std::uint64_t{1} << 32;
-constexpr std::size_t cost_in_run = 64;
-
-bool suits_a_run(std::size_t size) { return size > 0 && size <= largest_in_run; }
-
-// Records of one sort can share a run.
-std::uint64_t sort_of(const Record& record) {
-    return record.location.bits() / reach_of_run * reach_of_run | record.size << 16 |
-           static_cast<unsigned>(record.op) << 8 | static_cast<unsigned>(record.kind);
-}
-
-// For a record that has just been written by itself.
-void offer_for_run(Packet& packet, const Record& record, std::uint64_t operand) {
-    packet.latest = {sort_of(record), operand, packet.size};
-}
-
-void expect_reply(PacketStream& stream, void* dest, const Strided& shape, std::size_t cost) {
-    stream.awaited.push_back({dest, shape, cost});
-    stream.replies_requested += cost;
-}
+// That is for a program with a few partners. One with more is flooding.
+constexpr std::size_t peers_before_holding = 32;
 
 bool has_attachment(const PacketStream& stream) {
     return stream.open && !stream.open->attachment.empty();
@@ -44,28 +25,32 @@ PackedChannel::PackedChannel(std::shared_ptr<Port> port, ChannelUse use)
     : shared_port_(std::move(port)),
       port_(*shared_port_),
       use_(use),
-      bulk_piece_(port_.shared().link.traits().pins_pages ? copy_limit : largest_attachment) {}
+      bulk_piece_(port_.shared().link.traits().pins_pages ? copy_limit : largest_attachment),
+      lanes_(streams(), marks_, port_.shared().segments) {
+    if (port_.shared().gateways != nullptr && use != ChannelUse::urgent)
+        peers_.resize(port_.shared().launcher.n_pes());
+}
+
+PackedChannel::~PackedChannel() {
+    if (!lanes_.has_writer()) return;
+    const std::lock_guard lock(port_);
+    lanes_.give_up();
+}
 
 void PackedChannel::put(Target dest, const void* source, std::size_t size, Completion completion) {
     const std::lock_guard lock(port_);
-    PacketStream& stream = streams().to(dest.pe);
+    if (SmallOperation::suits(size) && join_run(dest, SmallOperation::put(source, size))) return;
+    PacketStream& stream = stream_to(dest.pe);
     const bool large = size > copy_limit;
-    if (large) {
-        append_bulk(stream, dest.location, source, size);
-    } else if (!suits_a_run(size)) {
-        append_copy(stream, dest.location, source, size);
-    } else if (const Record record = record_of(RecordKind::put, dest.location, size);
-               !join_run(stream, record, 0, source)) {
-        append_copy(stream, dest.location, source, size);
-        offer_for_run(*stream.open, record, 0);
-    }
+    large ? append_bulk(stream, dest.location, source, size)
+          : append_copy(stream, dest.location, source, size);
     finish_write(stream, large && completion == Completion::on_return);
 }
 
 void PackedChannel::put_signal(Target dest, const void* source, std::size_t size, Signals signals,
                                Completion completion) {
     const std::lock_guard lock(port_);
-    PacketStream& stream = streams().to(dest.pe);
+    PacketStream& stream = stream_to(dest.pe);
     const bool large = size > copy_limit;
     if (large) append_bulk(stream, dest.location, source, size);
     const std::size_t copied = size > 0 && !large ? sizeof(Record) + size : 0;
@@ -81,24 +66,19 @@ void PackedChannel::put_signal(Target dest, const void* source, std::size_t size
 void PackedChannel::atomic(Target dest, const Atomic& atomic, void* fetched,
                            Completion completion) {
     const std::lock_guard lock(port_);
-    PacketStream& stream = streams().to(dest.pe);
-    const bool compares = atomic.op == AtomicOp::compare_swap;
     const bool fetches = fetched != nullptr;
-    const Strided word = Strided::one_block(atomic.width);
-    Record record = record_of(fetches ? RecordKind::fetching_atomic : RecordKind::atomic,
-                              dest.location, atomic.width);
-    record.op = atomic.op;
-    if (fetches) await_window(stream);
-    if (!compares && join_run(stream, record, atomic.operand, &atomic.operand)) {
-        if (fetches) expect_reply(stream, fetched, word, cost_in_run);
-    } else {
-        std::byte* at =
-            append(stream, atomic_record_size + (compares ? sizeof atomic.comparand : 0));
-        at = write_atomic(at, record.kind, dest.location, atomic, follows_no_fence(stream));
-        if (compares) write(at, atomic.comparand);
-        if (fetches) expect_reply(stream, fetched, word, AwaitedReply::cost_of(atomic.width));
-        offer_for_run(*stream.open, record, atomic.operand);
-    }
+    if (SmallOperation::suits(atomic) && (!fetches || completion == Completion::at_quiet) &&
+        join_run(dest, SmallOperation::of(atomic, fetched)))
+        return;
+    PacketStream& stream = stream_to(dest.pe);
+    const bool compares = atomic.op == AtomicOp::compare_swap;
+    const std::size_t size = atomic_record_size + (compares ? sizeof atomic.comparand : 0);
+    std::byte* at = fetches
+                        ? append_request(stream, size, fetched, Strided::one_block(atomic.width))
+                        : append(stream, size);
+    at = write_atomic(at, fetches ? RecordKind::fetching_atomic : RecordKind::atomic, dest.location,
+                      atomic, follows_no_fence(stream));
+    if (compares) write(at, atomic.comparand);
     if (!fetches) return finish_write(stream, false, use_ == ChannelUse::urgent);
     stream.last_write = stream.written;
     finish_request(stream, completion);
@@ -106,23 +86,17 @@ void PackedChannel::atomic(Target dest, const Atomic& atomic, void* fetched,
 
 void PackedChannel::get(void* dest, Target source, std::size_t size, Completion completion) {
     const std::lock_guard lock(port_);
-    PacketStream& stream = streams().to(source.pe);
-    await_window(stream);
-    if (!suits_a_run(size)) {
-        append_get(stream, dest, source.location, size);
-    } else if (const Record record = record_of(RecordKind::get, source.location, size);
-               join_run(stream, record, 0, nullptr)) {
-        expect_reply(stream, dest, Strided::one_block(size), cost_in_run);
-    } else {
-        append_get(stream, dest, source.location, size);
-        offer_for_run(*stream.open, record, 0);
-    }
+    if (SmallOperation::suits(size) && completion == Completion::at_quiet &&
+        join_run(source, SmallOperation::get(dest, size)))
+        return;
+    PacketStream& stream = stream_to(source.pe);
+    append_get(stream, dest, source.location, size);
     finish_request(stream, completion);
 }
 
 void PackedChannel::put_strided(Target dest, const void* source, const Strided& shape) {
     const std::lock_guard lock(port_);
-    PacketStream& stream = streams().to(dest.pe);
+    PacketStream& stream = stream_to(dest.pe);
     const std::size_t per_record = copy_limit / shape.block;
     for (std::size_t done = 0; done < shape.count; done += std::max<std::size_t>(per_record, 1)) {
         const auto index = static_cast<std::ptrdiff_t>(done);
@@ -143,7 +117,7 @@ void PackedChannel::put_strided(Target dest, const void* source, const Strided& 
 
 void PackedChannel::get_strided(void* dest, Target source, const Strided& shape) {
     const std::lock_guard lock(port_);
-    PacketStream& stream = streams().to(source.pe);
+    PacketStream& stream = stream_to(source.pe);
     const std::size_t per_record = copy_limit / shape.block;
     for (std::size_t done = 0; done < shape.count; done += std::max<std::size_t>(per_record, 1)) {
         const auto index = static_cast<std::ptrdiff_t>(done);
@@ -164,10 +138,12 @@ void PackedChannel::get_strided(void* dest, Target source, const Strided& shape)
 
 void PackedChannel::quiet(Scope scope) {
     const std::lock_guard lock(port_);
+    lanes_.flush();
     auto marks = marks_.all();
     std::erase_if(marks, [&](const auto& mark) {
         const PacketStream& stream = *mark.first;
-        if (scope.kind == Scope::one_pe) return stream.pe != scope.pe;
+        if (scope.kind == Scope::one_pe)
+            return stream.pe != scope.pe && (peers_.empty() || stream.pe != gateway_of(scope.pe));
         // A reply must be waited for, as a large one reads its source late.
         return stream.pe == scope.pe && stream.awaited.empty();
     });
@@ -198,11 +174,81 @@ void PackedChannel::batch(int change) {
 
 bool PackedChannel::has_unfinished() {
     const std::lock_guard lock(port_);
+    lanes_.flush();
     return !marks_.empty();
 }
 
 void PackedChannel::adopt(PacketStream& stream, std::uint64_t position) {
-    if (stream.acknowledged < position) marks_.set(stream, stream.written);
+    if (stream.acknowledged >= position) return;
+    marks_.set(stream, stream.written);
+    go_direct(stream.pe);
+}
+
+bool PackedChannel::gathers(int pe, Location location) {
+    if (peers_.empty()) return false;
+    const SharedByPorts& shared = port_.shared();
+    const memheap::Segment& segment = shared.segments.of(location);
+    if (!segment.is_mapped_by_islands()) return false;
+    if (peers_[pe] == Peer::unused && direct_peers_ >= shared.direct_peers &&
+        segment.bases()[pe] == nullptr)
+        peers_[pe] = Peer::gathered;
+    return peers_[pe] == Peer::gathered;
+}
+
+void PackedChannel::go_direct(int pe) {
+    if (peers_.empty() || peers_[pe] == Peer::direct) return;
+    if (peers_[pe] != Peer::unused) {
+        peers_[pe] = Peer::leaving_gateway;
+        lanes_.detach(pe);
+        lanes_.flush();
+        // Another thread that has lanes may yet finish an entry for the gateway.
+        const bool may_recur = lanes_.has_writer();
+        if (PacketStream& via = streams().to(gateway_of(pe)); via.pe != pe) {
+            const std::uint64_t position = via.written;
+            outbox().request_answer(via, position);
+            port_.wait_until([&] { return via.acknowledged >= position; });
+        }
+        if (may_recur) return;
+    }
+    peers_[pe] = Peer::direct;
+    ++direct_peers_;
+}
+
+// For a record that must follow all that the channel has for that PE.
+[[gnu::always_inline]] inline PacketStream& PackedChannel::stream_to(int pe) {
+    go_direct(pe);
+    lanes_.drain_for(pe);
+    return streams().to(pe);
+}
+
+// False if it should be a record of its own. A GPU's memory takes no runs, which ignore fences.
+bool PackedChannel::join_run(Target target, const SmallOperation& operation) {
+    if (use_ == ChannelUse::urgent) return false;
+    if (lanes_.append(target, operation)) return true;
+    const int pe = target.pe;
+    const bool gathered = gathers(pe, target.location);
+    PacketStream& stream = gathered ? streams().to(gateway_of(pe)) : stream_to(pe);
+    const bool repeats = std::exchange(stream.latest_sort, operation.sort()) == operation.sort();
+    const auto suits_a_lane = [&] {
+        return repeats && holds_back(stream) && lanes_.may_open() &&
+               (gathered || peers_.empty() || peers_[pe] == Peer::direct);
+    };
+    if (!gathered && (!suits_a_lane() || port_.shared().segments.of(target.location).is_on_gpu()))
+        return false;
+
+    lanes_.drain_for(pe);
+    await_room(stream);
+    if (is_answered(operation.kind)) await_window(stream);
+    if (gathers(pe, target.location) != gathered) return false;  // Other threads have had turns.
+    if (suits_a_lane()) {
+        lanes_.open({&stream, gathered}, target, operation);
+        holding_port = &port_;
+        port_.note_presence();
+    } else {
+        lanes_.write_alone({&stream, gathered}, target, operation);
+        dispatch(stream, false, false);
+    }
+    return true;
 }
 
 [[gnu::always_inline]] inline bool PackedChannel::follows_no_fence(PacketStream& stream) {
@@ -219,10 +265,14 @@ void PackedChannel::adopt(PacketStream& stream, std::uint64_t position) {
     return outbox().append(stream, size);
 }
 
-// It waits only for what is ahead of it now: replies and other threads may go on adding.
 void PackedChannel::make_room(PacketStream& stream) {
-    if (stream.open) {
-        outbox().seal(stream);
+    if (stream.open) outbox().seal(stream);
+    await_room(stream);
+}
+
+// It waits only for what is ahead of it now: replies and other threads may go on adding.
+void PackedChannel::await_room(PacketStream& stream) {
+    if (outbox().has_sealed()) {
         stream.sent_since_pause = packets_before_holding;
         streams().transmit();
         port_.progress();  // A PE that only ever sends must still serve its peers.
@@ -261,44 +311,6 @@ void PackedChannel::append_bulk(PacketStream& stream, Location dest, const void*
     }
 }
 
-// False, having written nothing, unless the stream's last record is of the same sort. `data` is a
-// put's, or the operand.
-[[gnu::always_inline]] inline bool PackedChannel::join_run(PacketStream& stream,
-                                                           const Record& record,
-                                                           std::uint64_t operand,
-                                                           const void* data) {
-    constexpr std::size_t most_entries = copy_limit / largest_in_run;
-    if (!outbox().has_room(stream,
-                           sizeof(Record) + sizeof(Run) + sizeof(std::uint32_t) + largest_in_run))
-        return false;
-    Packet::Latest& latest = stream.open->latest;
-    if (latest.end != stream.open->size || latest.sort != sort_of(record) ||
-        stream.fences_seen != streams().fences.load(std::memory_order_relaxed))
-        return false;
-
-    const bool begins = latest.run == nullptr || latest.count == most_entries ||
-                        (latest.shares_operand && operand != latest.operand);
-    if (begins) [[unlikely]] {
-        latest.shares_operand = record.kind != RecordKind::put && operand == latest.operand;
-        latest.count = 0;
-    }
-    const std::size_t data_size = latest.shares_operand ? 0 : record.size;
-    const auto offset = static_cast<std::uint32_t>(record.location.bits());
-    if (begins) [[unlikely]] {
-        const Record head = {RecordKind::run, record.op, 1, record.size,
-                             record.location + -std::int64_t{offset}};
-        latest.run = write(outbox().append(stream, sizeof head + sizeof(Run)), head);
-        write(latest.run, Run{record.kind, static_cast<std::uint8_t>(data_size), 0, 0, operand});
-    }
-    std::byte* const entry = write(outbox().append(stream, sizeof offset + data_size), offset);
-    if (data != nullptr && data_size > 0)
-        data_size == 8 ? std::memcpy(entry, data, 8) : std::memcpy(entry, data, data_size);
-    write(latest.run + offsetof(Run, count), static_cast<std::uint16_t>(++latest.count));
-    latest.operand = operand;
-    latest.end = stream.open->size;
-    return true;
-}
-
 void PackedChannel::append_get(PacketStream& stream, void* dest, Location source,
                                std::size_t size) {
     for (std::size_t done = 0; done < size; done += bulk_piece_) {
@@ -320,7 +332,7 @@ std::byte* PackedChannel::append_request(PacketStream& stream, std::size_t size,
                                          const Strided& shape) {
     await_window(stream);
     std::byte* record = append(stream, size);
-    expect_reply(stream, dest, shape, AwaitedReply::cost_of(shape.size()));
+    stream.expect({dest, shape});
     return record;
 }
 
@@ -342,9 +354,14 @@ void PackedChannel::finish_request(PacketStream& stream, Completion completion) 
     port_.wait_until([&] { return stream.acknowledged >= position; });
 }
 
+inline bool PackedChannel::holds_back(const PacketStream& stream) {
+    return is_batching() || stream.sent_since_pause >= packets_before_holding ||
+           outbox().peers_since_pause() > peers_before_holding;
+}
+
 [[gnu::always_inline]] inline void PackedChannel::dispatch(PacketStream& stream, bool send_now,
                                                            bool answer_now) {
-    if (!send_now && (is_batching() || stream.sent_since_pause >= packets_before_holding)) {
+    if (!send_now && holds_back(stream)) {
         holding_port = &port_;
         return;
     }

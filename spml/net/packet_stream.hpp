@@ -26,16 +26,6 @@ struct Packet {
     std::size_t attached_at = 0;
     std::vector<std::byte> staged;        // The attachment's copy, if it is in GPU memory.
     std::vector<std::byte> with_address;  // A first packet's body, with the sender's address in it.
-    // The last record, if it is one that runs are made of. The next of its sort begins a run, and
-    // later ones lengthen that.
-    struct Latest {
-        std::uint64_t sort = 0;
-        std::uint64_t operand = 0;
-        std::size_t end = 0;
-        std::byte* run = nullptr;  // Its Run, if it is one.
-        std::size_t count = 0;
-        bool shares_operand = false;
-    } latest;
     PacketHeader header{};
     MessageParts parts{};
     PacketStream* stream = nullptr;
@@ -46,14 +36,19 @@ struct Packet {
 struct AwaitedReply {
     void* dest;
     Strided shape;
+    std::vector<void*> run = {};  // A run has a `dest` for each block.
 
-    std::size_t cost;  // Its share of the window.
-
-    // Small ones count for more, to bound what the target buffers.
-    static std::size_t cost_of(std::size_t size) { return std::max(size, window / 4096); }
+    // Its share of the window. Small ones count for more, to bound what the target buffers.
+    std::size_t cost() const {
+        return std::max(run.empty() ? shape.size() : 64 * run.size(), window / 4096);
+    }
 };
 
 struct PacketStream {
+    void expect(AwaitedReply reply) {
+        replies_requested += awaited.emplace_back(std::move(reply)).cost();
+    }
+
     int pe = 0;
     std::string address;  // Empty until it is needed, or the peer tells us.
     std::unique_ptr<Endpoint> endpoint;
@@ -68,6 +63,7 @@ struct PacketStream {
     std::uint64_t replies_requested = 0;  // These two add up AwaitedReply::cost.
     std::uint64_t replies_received = 0;
     std::uint64_t fences_seen = 0;  // Its port's count of fences, as of the last record.
+    unsigned latest_sort = 0;       // Of the last small operation.
     Marks<PacketStream>::Cached mark;
     unsigned sent_since_pause = 0;  // Packets sent since the program last waited or paused.
     bool address_sent = false;

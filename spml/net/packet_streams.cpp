@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/limits.hpp"
+#include "spml/net/lanes.hpp"
 
 namespace isomer::spml::net {
 
@@ -51,6 +52,11 @@ void PacketStreams::transmit() {
                      address_);
 }
 
+// Backwards, as one may leave the list.
+void PacketStreams::flush_lanes() {
+    for (std::size_t i = lanes_in_use.size(); i-- > 0;) lanes_in_use[i]->flush();
+}
+
 void PacketStreams::receive(Bytes message) noexcept {
     if (stopped_receiving_) return;  // Only acknowledgements can still be under way.
     // A link does not say which connection a message came by, so each shows the secret. A
@@ -69,7 +75,8 @@ void PacketStreams::receive(Bytes message) noexcept {
     }
 }
 
-bool PacketStreams::settled() const {
+bool PacketStreams::settled() {
+    flush_lanes();
     return std::ranges::all_of(streams_, [](const auto& entry) {
         return entry.second.acknowledged >= entry.second.last_write;
     });
@@ -77,6 +84,7 @@ bool PacketStreams::settled() const {
 
 std::vector<Marks<PacketStream>::Mark> PacketStreams::drain() {
     draining_ = true;
+    flush_lanes();
     std::vector<Marks<PacketStream>::Mark> ends;
     for (auto& [key, stream] : streams_) {
         outbox_.request_answer(stream, stream.written);

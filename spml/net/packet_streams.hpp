@@ -6,11 +6,14 @@
 #include <unordered_map>
 
 #include "bootstrap/launcher.hpp"
+#include "spml/gateways.hpp"
 #include "spml/net/inbox.hpp"
 #include "spml/net/marks.hpp"
 #include "spml/net/registered_memory.hpp"
 
 namespace isomer::spml::net {
+
+class Lanes;
 
 // What every port of a PE shares.
 struct SharedByPorts {
@@ -20,6 +23,8 @@ struct SharedByPorts {
     RegisteredMemory& registered_memory;
     const std::string& addresses;  // The name by which the launcher has each PE's address.
     std::uint64_t secret;
+    const Gateways* gateways;  // Null unless the job gathers by host.
+    std::size_t direct_peers;  // A channel's first this many do not go through those.
 };
 
 // One thread at a time, except where it says so.
@@ -45,14 +50,17 @@ public:
 
     // Hands the sealed packets to the link.
     void transmit();
-    // The same, for everything that was held back.
-    void send_held() {
+    // The same, for everything that was held back. Says how many peers were in use.
+    std::size_t send_held() {
+        flush_lanes();
+        const std::size_t peers = outbox_.peers_since_pause();
         outbox_.seal_all();
         transmit();
+        return peers;
     }
 
     // Whether every write has been acknowledged.
-    bool settled() const;
+    bool settled();
     // Asks for the last acknowledgements, and gives the positions that they will reach.
     std::vector<Marks<PacketStream>::Mark> drain();
     // Acknowledges what has arrived, and ignores whatever arrives afterwards.
@@ -60,12 +68,15 @@ public:
     // Probes each idle stream. Returns a PE that has been silent for that many calls in a row.
     std::optional<int> check(unsigned most_silent_checks);
 
+    std::vector<Lanes*> lanes_in_use;  // They list themselves.
+
     // Any thread may use these three.
     std::atomic<std::uint64_t> fences = 0;
     std::uint64_t packets_received() const { return received_.load(std::memory_order_relaxed); }
     int connecting_to() const { return connecting_to_; }  // -1 for nobody.
 
 private:
+    void flush_lanes();
     PacketStream& with(int pe, std::uint8_t port);
     void receive(Bytes message) noexcept override;
 

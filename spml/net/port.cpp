@@ -25,7 +25,7 @@ bool Port::progress() {
 bool Port::poll() {
     streams_.send_held();
     const bool busy = progress();
-    last_seen_ = Clock::now();
+    note_presence();
     return busy;
 }
 
@@ -91,15 +91,17 @@ Port::NextLook Port::look_in(NapPolicy::Waking waking) {
     if (!visited) {
         for (NativeQueue* queue : busy_queues_) queue->flush();
     }
-    streams_.send_held();
+    const bool sends = now >= next_sending_;
+    if (sends) next_sending_ = now + streams_.send_held() * hold_for_each_peer;
     const std::uint64_t received = streams_.packets_received();
     const bool busy = progress();
 
-    NapPolicy::Findings found = {.present = present,
-                                 .active = visited || busy,
-                                 .served = streams_.packets_received() != received,
-                                 .unfinished = !streams_.outbox().idle() || !busy_queues_.empty(),
-                                 .owing = streams_.inbox().owes()};
+    NapPolicy::Findings found = {
+        .present = present,
+        .active = visited || busy,
+        .served = streams_.packets_received() != received,
+        .unfinished = !sends || !streams_.outbox().idle() || !busy_queues_.empty(),
+        .owing = streams_.inbox().owes()};
     if (found.served && wake_) wake_();
     const bool listens = naps_.listens_after(found, waking);
     NextLook next{};

@@ -41,6 +41,8 @@ public:
     bool progress();
     // The same, after sending everything that was held back.
     bool poll();
+    // The progress thread leaves the port to a program that it has lately seen here.
+    void note_presence() { last_seen_ = Clock::now(); }
 
     // Lets other threads in between polls. So that none starves, `done` must not be something that
     // another's traffic can undo.
@@ -84,7 +86,7 @@ public:
 private:
     void note_visit() {
         // Reading the clock at every visit would slow a stream of small puts.
-        if (++visits_ % 128 == 0) last_seen_ = Clock::now();
+        if (++visits_ % 128 == 0) note_presence();
         if (std::exchange(parked_, false)) [[unlikely]] {
             doorbell_.ring();
         }
@@ -98,6 +100,7 @@ private:
     Clock::time_point last_seen_;  // When the program was last known to be in the library.
     Clock::time_point last_look_;
     Clock::time_point next_acknowledgements_;
+    Clock::time_point next_sending_;       // Of what the program has left behind.
     bool parked_ = false;                  // The progress thread is in a long nap.
     std::atomic<bool> listening_ = false;  // It sleeps on the link's descriptor.
     std::function<void()> wake_;

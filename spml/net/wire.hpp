@@ -31,7 +31,7 @@ enum class RecordKind : std::uint8_t {
     get_strided,      // Then a Stride. Answered with its blocks of `size` bytes.
     atomic,           // Then the operand, and the comparand of a compare-and-swap.
     fetching_atomic,  // The same, answered with the old value.
-    reply,            // Then `size` bytes, for the oldest unanswered requests.
+    reply,            // Then `size` bytes, for the oldest unanswered request.
     run,              // Then a Run, and its entries. Those that fetch are answered with one reply.
     flush_streams,    // The job is about to end.
     key_request,      // Answered with a key.
@@ -52,16 +52,27 @@ struct Stride {
     std::int64_t distance;
 };
 
-// Small puts, gets or atomics that differ only in their offsets from the record's location, and in
-// their data. Each entry is a 32-bit offset, and then `entry_data` bytes: a put's, or an operand.
+// Small puts, gets or atomics that differ only in their offsets from the record's location, in
+// their data, and perhaps in their PEs. Lists of those follow it: 32-bit offsets; 32-bit PEs of the
+// receiver's host, if it names them; and `entry_data` bytes each, which are a put's or an operand.
 struct Run {
     RecordKind kind;  // Of each.
     std::uint8_t entry_data;
     std::uint16_t count;
-    std::uint32_t unused = 0;
+    std::uint32_t names_pes = 0;
     std::uint64_t operand;  // Of atomics whose entries have none.
+
+    std::size_t entry_size() const { return (names_pes != 0 ? 8 : 4) + entry_data; }
 };
 inline constexpr std::size_t largest_in_run = 16;
+inline constexpr std::size_t longest_run = 256;
+
+inline bool is_atomic(RecordKind kind) {
+    return kind == RecordKind::atomic || kind == RecordKind::fetching_atomic;
+}
+inline bool is_answered(RecordKind small) {
+    return small == RecordKind::get || small == RecordKind::fetching_atomic;
+}
 
 static_assert(sizeof(Run) == 16 && sizeof(PacketHeader) == 32 && sizeof(Record) == 16 &&
               sizeof(Stride) == 16);

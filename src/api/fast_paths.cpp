@@ -35,7 +35,7 @@ void show(isomer_view& view, const Job* job, spml::Reach spml::Paths::*reach) {
     show(view.statics, open ? job->segments.first(memheap::MemoryKind::variables) : nullptr);
 }
 
-isomer_shortcuts shortcuts_of(const Job* job) {
+isomer_shortcuts shortcuts_of(Job* job) {
     if (job == nullptr) return {};
     const spml::Paths& paths = job->self.paths;
     const runtime::Messages* messages = runtime::Messages::of(job->self);
@@ -54,6 +54,7 @@ isomer_shortcuts shortcuts_of(const Job* job) {
                 paths.transport == nullptr && !Backoff::crowded() && job->self.service == nullptr,
             .cpu_buffers = !spml::gpu::needs_asking(),
             .outbox = messages != nullptr ? messages->outbox() : nullptr,
+            .lanes = job->contexts.default_context().lanes,
             .reserved = {}};
 }
 

@@ -15,6 +15,7 @@
 #include "runtime/job.hpp"
 #include "runtime/messages/messages.hpp"
 #include "spml/gpu/local_buffers.hpp"
+#include "spml/net/small_operation.hpp"
 
 namespace isomer::api {
 
@@ -24,6 +25,7 @@ using inspect::Observer;
 using inspect::Ordering;
 using inspect::Transfer;
 using runtime::Job;
+using spml::net::SmallOperation;
 
 struct Library {
     Library(const Settings& settings, int level)
@@ -180,6 +182,13 @@ template <class Body>
     std::ptrdiff_t size = 0;
     return !__builtin_mul_overflow(count, element, &size) && size != 0 &&
            isomer_reach(&view, ctx, address, size, pe, &mapped) != 0;
+}
+
+// The like for a PE on another host: whether a lane has taken the operation.
+[[gnu::always_inline]] inline bool joins_lane(shmem_ctx_t ctx, const void* address, int pe,
+                                              const SmallOperation& operation) {
+    return isomer_send(&fast.shortcuts, ctx, pe, address, operation.sort(), operation.data,
+                       operation.dest) != 0;
 }
 
 // A buffer that the program has named.

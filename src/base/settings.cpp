@@ -97,6 +97,12 @@ constexpr std::array table = {
             [](std::string_view text, Settings& into) {
                 return choose(text, {"cpu", "device"}, into.atomics);
             }},
+    Setting{"SHMEM_GATHER_ABOVE", "", "a number of PEs", "1024",
+            "In a larger job, active messages and small operations gather by host instead of by "
+            "PE, so that batches stay large.",
+            [](std::string_view text, Settings& into) {
+                return assign(into.gather_above, parse_unsigned(text));
+            }},
     Setting{"SHMEM_LINK_TIMEOUT", "", time_or_off, "60s",
             "End the job when a PE reached through the network has not answered for this long, "
             "or a GPU for three quarters of it.",

@@ -34,6 +34,7 @@ struct Settings {
     std::optional<Spml> spml;  // Unset: by the hosts' cards.
     RmaMode rma{};
     AtomicsMode atomics{};
+    std::uint64_t gather_above{};
     std::chrono::milliseconds link_timeout{};
     std::chrono::milliseconds start_timeout{};
     bool check{};

@@ -13,14 +13,14 @@ void Context::open(const Self& self, shmem_team_t team, const Numbering& members
     route_.emplace(self.paths,
                    is_private() ? spml::ChannelUse::exclusive : spml::ChannelUse::shared);
     const Triplet triplet = members.as_triplet().value_or(Triplet{});
-    static_cast<isomer_ctx&>(*this) = {triplet.start, triplet.stride,
-                                       static_cast<unsigned>(triplet.size)};
+    lanes = route_->lanes();
+    pes = {triplet.start, triplet.stride, static_cast<unsigned>(triplet.size)};
 }
 
 void Context::close() {
     route_->quiet();
     route_.reset();
-    size = 0;
+    pes.size = 0;
 }
 
 void Context::reject_pe(int pe) const {

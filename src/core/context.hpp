@@ -13,11 +13,16 @@ namespace isomer::core {
 
 // A handle points at the base, which the inline path reads. It has a cache line of its own, so
 // threads with their own contexts share nothing.
-class alignas(cache_line) Context : public isomer_ctx {
+class alignas(cache_line) Context : public isomer_created_ctx {
 public:
-    Context() : isomer_ctx{} {}
+    Context() : isomer_created_ctx{} {}
 
     void open(const Self& self, shmem_team_t team, const Numbering& members, long options);
+    shmem_ctx_t handle() { return &pes; }
+    static Context* of(shmem_ctx_t handle) {
+        return static_cast<Context*>(reinterpret_cast<isomer_created_ctx*>(handle));
+    }
+
     // Completes what is outstanding. The object stays, so that a stale handle can be recognised.
     void close();
     bool is_open() const { return route_.has_value(); }

@@ -20,7 +20,8 @@ Contexts::Contexts(const core::Self& self, const Team& world) : self_(self) {
 bool Contexts::is_handle(shmem_ctx_t handle) {
     const std::lock_guard lock(mutex_);
     return handle == SHMEM_CTX_DEFAULT || handle == SHMEM_CTX_INVALID ||
-           std::ranges::any_of(all_, [&](const isomer_ctx& context) { return &context == handle; });
+           std::ranges::any_of(
+               all_, [&](const core::Context& context) { return &context.pes == handle; });
 }
 
 shmem_ctx_t Contexts::create(const Team& team, long options) {
@@ -29,7 +30,7 @@ shmem_ctx_t Contexts::create(const Team& team, long options) {
     core::Context* context = closed_.front();
     closed_.pop_front();
     context->open(self_, team.handle, team.group.members(), options);
-    return context;
+    return context->handle();
 }
 
 void Contexts::destroy(core::Context& context) {

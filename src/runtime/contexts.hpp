@@ -18,7 +18,7 @@ public:
     // Throws for SHMEM_CTX_INVALID, and for a context that was destroyed not long ago.
     core::Context& find(shmem_ctx_t handle) {
         if (handle == SHMEM_CTX_DEFAULT) return default_;
-        auto* context = static_cast<core::Context*>(handle);
+        auto* context = core::Context::of(handle);
         if (context == nullptr || !context->is_open()) reject(handle);
         return *context;
     }

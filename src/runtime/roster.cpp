@@ -22,8 +22,8 @@ namespace {
 
 // The settings that all PEs must have alike, and their values in the same order.
 constexpr std::array shared_setting_names = {
-    "SHMEM_SYMMETRIC_SIZE", "SHMEM_SHORTCUT", "SHMEM_SPML",    "SHMEM_ATOMICS",
-    "SHMEM_CHECK",          "SHMEM_SHAKE",    "SHMEM_PROFILE", "SHMEM_RACES"};
+    "SHMEM_SYMMETRIC_SIZE", "SHMEM_SHORTCUT", "SHMEM_SPML",  "SHMEM_ATOMICS",     "SHMEM_CHECK",
+    "SHMEM_SHAKE",          "SHMEM_PROFILE",  "SHMEM_RACES", "SHMEM_GATHER_ABOVE"};
 using SharedSettings = std::array<std::uint64_t, shared_setting_names.size()>;
 
 SharedSettings shared_settings(const Settings& settings) {
@@ -34,7 +34,8 @@ SharedSettings shared_settings(const Settings& settings) {
             settings.check,
             settings.shake.enabled,
             !settings.profile.empty(),
-            settings.races};
+            settings.races,
+            settings.gather_above};
 }
 
 using Cpus = std::bitset<512>;  // CPU numbers wrap round, which only blurs an estimate.

@@ -9,7 +9,7 @@ TEST_CASE("PEs that share a doorbell's bit are both heard, in order") {
     using runtime::RingKind;
     using runtime::Rings;
     constexpr int n_pes = 600;
-    constexpr std::uint64_t frames = 3000;  // Several times what a ring holds.
+    constexpr std::uint64_t frames = 9000;  // Several times what a ring holds.
     const std::vector<int> pes = {0, 1, 513};
     Job job({}, GENERATE(Mode::packed, Mode::native), pes, n_pes);
     REQUIRE(job.grow(runtime::RingLayout(n_pes).size()) == 3);
@@ -29,10 +29,10 @@ TEST_CASE("PEs that share a doorbell's bit are both heard, in order") {
                               [&](std::byte* frame) { std::memcpy(frame, &content, 8); });
             }
         }
-        rings.at(0).for_each_active_pe([&](int pe) {
-            rings.at(0).read(pe, RingKind::requests, [&](std::byte* frame) {
+        rings.at(0).for_each_active_writer([&](int pe) {
+            rings.at(0).read(pe, RingKind::requests, [&](std::byte* frame, auto /*end*/) {
                 REQUIRE(*reinterpret_cast<std::uint64_t*>(frame) == read[pe]++ + pe);
-                return sizeof(std::uint64_t);
+                return frame + sizeof(std::uint64_t);
             });
             return true;
         });

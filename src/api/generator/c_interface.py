@@ -84,12 +84,12 @@ def relay(routine: Routine) -> str:
 def inline_definitions() -> Iterator[str]:
     for routine in INLINED:
         assert routine.inline is not None
-        condition, statement = map(routine.filled,
-                                   (routine.inline.condition, routine.inline.statement))
+        condition, statement, sends = map(routine.filled, (
+            routine.inline.condition, routine.inline.statement, routine.inline.sends))
         element = next((each.type for each in routine.parameters if each.symmetric), "")
         variables = [f"    {type}{name};\n" for type, name in
                      (("char *", "mapped"), (f"{element} ", "found"))
-                     if name in condition + statement]
+                     if name in condition + statement + sends]
         variables += [f"    {each.c_type}{each.name} = ISOMER_POINTER({each.name}_flag);\n"
                       for each in routine.parameters if each.is_flag]
         head = flags.taking_volatile(routine, "_flag").declaration(routine.name, "ISOMER_ONLY",
@@ -97,13 +97,14 @@ def inline_definitions() -> Iterator[str]:
         # With no side effect in either branch, `i / shmem_n_pes()` and `i % shmem_n_pes()` share
         # one division.
         constant = routine.inline.constant
+        unless_sent = f"if (__builtin_expect(!{sends}, 0)) " if sends else ""
         mention = "" if constant else f'__asm__(".globl {routine.name}"); '
         yield f"""
 {"__attribute__((__const__, __cold__)) " * constant}{routine.declaration(relay(routine))};
 {"ISOMER_DEPRECATED " * routine.deprecated}ISOMER_ROUTINE {head} {{
 {"".join(variables)}    if (__builtin_expect({condition}, 1)) {{
         {statement}
-    }} else {{
+    }} else {unless_sent}{{
         {mention}{forward(routine, relay(routine))}
     }}
 }}"""

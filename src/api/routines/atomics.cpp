@@ -29,10 +29,19 @@ namespace {
     context.route().atomic({target, location}, atomic, fetched, completion);
 }
 
+// No lane is ever open for an operation that does not suit one.
+[[gnu::always_inline]] inline bool is_sent(shmem_ctx_t ctx, const void* dest, int pe,
+                                           const spml::Atomic& atomic, spml::Buffer fetched) {
+    return (reinterpret_cast<std::uintptr_t>(dest) & (atomic.width - 1U)) == 0 &&
+           !fetched.is_on_gpu() &&
+           joins_lane(ctx, dest, pe, SmallOperation::of(atomic, fetched.address));
+}
+
 }  // namespace
 
 std::uint64_t atomic_general(Call call, shmem_ctx_t ctx, const void* dest, int pe,
                              const spml::Atomic& atomic, bool fetching) {
+    if (!fetching && is_sent(ctx, dest, pe, atomic, {})) return 0;
     std::uint64_t old = 0;
     return guarded(call, [&](Job& job) {
         start(job, ctx, dest, pe, atomic, fetching ? &old : nullptr, spml::Completion::on_return);
@@ -50,6 +59,7 @@ void refuse_null_fetch(Call call) {
 
 void atomic_general_nbi(Call call, shmem_ctx_t ctx, spml::Buffer fetch, const void* dest, int pe,
                         const spml::Atomic& atomic) {
+    if (is_sent(ctx, dest, pe, atomic, fetch)) return;
     guarded(call, [&](Job& job) {
         start(job, ctx, dest, pe, atomic, fetch, spml::Completion::at_quiet);
     });

@@ -30,10 +30,9 @@ template <Transfer::Kind kind, class ShapeOf, class Start>
         });
 }
 
-}  // namespace
-
-void put_general(Call call, shmem_ctx_t ctx, void* dest, spml::Buffer source, std::size_t count,
-                 int pe, std::size_t element, Completion completion) {
+[[gnu::noinline]] void check_and_put(Call call, shmem_ctx_t ctx, void* dest, spml::Buffer source,
+                                     std::size_t count, int pe, std::size_t element,
+                                     Completion completion) {
     check_and_start<Transfer::Kind::put>(
         call, ctx, dest, source.address, pe, completion,
         [&] {
@@ -44,8 +43,9 @@ void put_general(Call call, shmem_ctx_t ctx, void* dest, spml::Buffer source, st
         });
 }
 
-void get_general(Call call, shmem_ctx_t ctx, spml::Buffer dest, const void* source,
-                 std::size_t count, int pe, std::size_t element, Completion completion) {
+[[gnu::noinline]] void check_and_get(Call call, shmem_ctx_t ctx, spml::Buffer dest,
+                                     const void* source, std::size_t count, int pe,
+                                     std::size_t element, Completion completion) {
     check_and_start<Transfer::Kind::get>(
         call, ctx, source, dest.address, pe, completion,
         [&] {
@@ -54,6 +54,30 @@ void get_general(Call call, shmem_ctx_t ctx, spml::Buffer dest, const void* sour
         [&](spml::Route& route, spml::Target target, const spml::Strided& shape) {
             route.get(dest, target, shape.block, completion);
         });
+}
+
+[[gnu::always_inline]] inline bool is_small(spml::Buffer local, std::size_t count,
+                                            std::size_t element) {
+    return count <= spml::net::largest_in_run && SmallOperation::suits(count * element) &&
+           local.address != nullptr && !local.is_on_gpu();
+}
+
+}  // namespace
+
+void put_general(Call call, shmem_ctx_t ctx, void* dest, spml::Buffer source, std::size_t count,
+                 int pe, std::size_t element, Completion completion) {
+    const std::size_t size = count * element;
+    if (!is_small(source, count, element) ||
+        !joins_lane(ctx, dest, pe, SmallOperation::put(source.address, size)))
+        check_and_put(call, ctx, dest, source, count, pe, element, completion);
+}
+
+void get_general(Call call, shmem_ctx_t ctx, spml::Buffer dest, const void* source,
+                 std::size_t count, int pe, std::size_t element, Completion completion) {
+    const std::size_t size = count * element;
+    if (completion == Completion::on_return || !is_small(dest, count, element) ||
+        !joins_lane(ctx, source, pe, SmallOperation::get(dest.address, size)))
+        check_and_get(call, ctx, dest, source, count, pe, element, completion);
 }
 
 void put_strided(Call call, shmem_ctx_t ctx, void* dest, const void* source,

@@ -1,4 +1,6 @@
 """The bodies of the inlined routines, written with the helpers of <isomer/inline.h>."""
+from dataclasses import replace
+
 from table.routine import Inline
 
 MY_PE = Inline("isomer_facts.own_pe_plus_one", "return isomer_facts.own_pe_plus_one - 1;",
@@ -24,12 +26,18 @@ def polling(form: Inline) -> Inline:
 
 def put(source: str, count: str) -> Inline:
     return Inline(f"isomer_reach_small(CTX, dest, {source}, {count}, BYTES, pe, &mapped)",
-                  f"isomer_store(mapped, {source}, {count} * BYTES);")
+                  f"isomer_store(mapped, {source}, {count} * BYTES);",
+                  sends=f"isomer_send_small(CTX, ISOMER_PUT, dest, {source}, 0, {count}, BYTES, "
+                        "pe)")
 
 
 def get(dest: str, count: str, then: str = "") -> Inline:
     return Inline(f"isomer_reach_small(CTX, source, {dest}, {count}, BYTES, pe, &mapped)",
                   f"isomer_load({dest}, mapped, {count} * BYTES);{then}")
+
+
+GET_NBI = replace(get("dest", "nelems"),
+                  sends="isomer_send_small(CTX, ISOMER_GET, source, 0, dest, nelems, BYTES, pe)")
 
 
 def atomic(operation: str, target: str, operand: str, fetching: bool,
@@ -44,7 +52,10 @@ def atomic(operation: str, target: str, operand: str, fetching: bool,
         "compare_swap": f"found = cond; __atomic_compare_exchange_n({word}, &found, value, 0, "
                         "__ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE); return found;",
     }.get(operation, f"return {update};" if fetching else f"{update};"))
-    return polling(form) if operation == "fetch" else form
+    if fetching:
+        return polling(form) if operation == "fetch" else form
+    return replace(form, sends=f"(found = {operand}, isomer_send_atomic(CTX, "
+                               f"ISOMER_{operation.upper()}, {target}, &found, sizeof found, pe))")
 
 
 def looking(variable: str, cmp: str) -> tuple[str, str]:

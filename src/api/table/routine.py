@@ -91,6 +91,7 @@ class Inline:
     condition: str
     statement: str
     constant: bool = False  # The result is the same throughout the job.
+    sends: str = ""  # Tried next, for a PE on another host. It is true if it has done the work.
 
 
 class Trait(Flag):

@@ -106,10 +106,11 @@ def rma() -> Iterator[Routine]:
     for name, copy, small in (("put", PUT, inline.put("source", "nelems")),
                               ("get", GET, inline.get("dest", "nelems"))):
         for suffix, completion in COMPLETIONS:
+            form = inline.GET_NBI if name + suffix == "get_nbi" else small
             yield from row("void", f"shmem_{name}{suffix}", [*copy, NELEMS, PE],
                            f"transfer<api::Transfer::Kind::{name}>(CALL, CTX, ARGS, BYTES, "
                            f"{completion})",
-                           types=RMA, sizes=[*BITS, "mem"], context=True, inline=small)
+                           types=RMA, sizes=[*BITS, "mem"], context=True, inline=form)
         for prefix, counts, block, count in (("i", "nelems", "1", "nelems"),
                                              ("ib", "bsize nblocks", "bsize", "nblocks")):
             ends = [end.of(count, stride=stride.name, block=block)

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "runtime/messages/frame.hpp"
+#include "runtime/messages/rings.hpp"
 
 namespace isomer::runtime {
 
@@ -26,7 +27,7 @@ public:
 
     // Frames for one PE keep their order, so that PE's cursor stays closed while it has any here.
     void send(Rings& rings, int pe, const Outgoing& message) {
-        const std::size_t size = message.header.frame_size();
+        const std::size_t size = message.size();
         isomer_cursor& cursor = rings.cursor(pe, ring_);
         if (isomer_has_room(&cursor, size) != 0 ||
             (!has_frames_for(pe) && rings.open(pe, ring_, size)))

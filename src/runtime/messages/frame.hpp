@@ -5,9 +5,10 @@
 #include <isomer/extension_types.h>
 
 #include <cstring>
-#include <span>
+#include <optional>
 
-#include "runtime/messages/rings.hpp"
+#include "runtime/messages/ring_layout.hpp"
+#include "spml/shm/access.hpp"
 
 namespace isomer::runtime {
 
@@ -18,6 +19,7 @@ enum class FrameKind : std::uint8_t {
     last_part,  // The rest of it, with the handler and the arguments.
     probe,      // Echoed by the library, behind the replies to all earlier requests.
     blocked,    // Passed on among PEs that cannot send. Its argument is the first of them.
+    envelope,   // Its body is another frame, which is relayed.
 };
 
 // A PE's barriers part its requests into generations, which are numbered round and round. What a
@@ -34,11 +36,17 @@ public:
                 static_cast<std::uint8_t>(kind)) {}
     explicit FrameHeader(const std::byte* frame) { std::memcpy(&bits_, frame, sizeof bits_); }
 
+    static FrameHeader envelope(int pe, std::size_t size) {
+        return {FrameKind::envelope, static_cast<std::uint32_t>(pe), 0, size};
+    }
+    bool operator==(const FrameHeader&) const = default;
+
     FrameKind kind() const { return static_cast<FrameKind>(bits_ & 7); }
     unsigned generation() const { return bits_ >> 3 & (generations - 1); }
     std::size_t argument_count() const { return bits_ >> 8 & 0xff; }
     std::size_t body_size() const { return bits_ >> 16 & 0xffff; }
     std::size_t handler() const { return bits_ >> 32; }
+    int addressee() const { return static_cast<int>(handler()); }  // Or, once relayed, its sender.
 
     std::size_t body_offset() const { return (1 + argument_count()) * sizeof bits_; }
     std::size_t frame_size() const { return body_offset() + align_up(body_size(), sizeof bits_); }
@@ -53,17 +61,24 @@ struct Delivery {
     std::size_t size;
 };
 
-static_assert(sizeof(FrameHeader) + SHMEMX_AM_MAX_ARGS * sizeof(std::uint64_t) +
+static_assert(2 * sizeof(FrameHeader) + SHMEMX_AM_MAX_ARGS * sizeof(std::uint64_t) +
                   SHMEMX_AM_MAX_MEDIUM <=
-              Rings::largest_frame);
+              RingLayout::largest_frame);
 
 // A frame that is yet to be written.
 struct Outgoing {
     FrameHeader header;
     const std::uint64_t* arguments = nullptr;
     const void* body = nullptr;
+    std::optional<int> addressee = {};  // Of its envelope.
+
+    std::size_t size() const { return (addressee ? sizeof header : 0) + header.frame_size(); }
 
     void write_to(std::byte* frame) const {
+        if (addressee) {
+            const FrameHeader envelope = FrameHeader::envelope(*addressee, header.frame_size());
+            std::memcpy(std::exchange(frame, frame + sizeof envelope), &envelope, sizeof envelope);
+        }
         std::memcpy(frame, &header, sizeof header);
         // Word by word, which for so few is quicker than a call of memcpy.
         for (std::size_t i = 0; i < header.argument_count(); ++i) {

@@ -32,7 +32,7 @@ Messages::Messages(Job& job, const int& thread_level, HandlerWrapper wrapper)
       thread_level_(thread_level),
       wrapper_(wrapper),
       rings_(job.self.paths, job.self.n_pes, job.roster.control.rings),
-      outbox_{&rings_.cursor(0, RingKind::requests), 0, 0},
+      outbox_{rings_.plain_cursors(), 0, 0},
       threads_could_be_in_collectives_(may_have_other_callers(job)),
       unprobed_(job.self.n_pes) {
     job.self.service = this;
@@ -63,9 +63,10 @@ void Messages::request(int pe, const Message& message) {
     }
     Lock lock = lock_if_threaded();
     const std::size_t size =
-        std::min(Rings::largest_frame, sizeof(FrameHeader) + message.arguments.size_bytes() +
+        std::min(Rings::largest_frame, 2 * sizeof(FrameHeader) + message.arguments.size_bytes() +
                                            message.payload.size() + sizeof(Delivery));
-    const isomer_cursor& cursor = rings_.cursor(pe, RingKind::requests);
+    const int stop = rings_.first_stop(pe);
+    const isomer_cursor& cursor = rings_.cursor(stop, RingKind::requests);
     const bool begins_batch = isomer_has_room(&cursor, size) == 0;
     // A PE that only sends still serves the others: after a batch, or after many lone requests.
     if (begins_batch &&
@@ -75,8 +76,8 @@ void Messages::request(int pe, const Message& message) {
     }
     unprobed_[pe] = 1;
     send(pe, RingKind::requests, message);
-    if (backlog(RingKind::requests).has_frames_for(pe) || (begins_batch && is_blocked()))
-        await_departure(lock, pe);
+    if (backlog(RingKind::requests).has_frames_for(stop) || (begins_batch && is_blocked()))
+        await_departure(lock, stop);
 }
 
 int Messages::requester() {
@@ -146,7 +147,7 @@ void Messages::probe(const coll::Group& group) {
         if (std::exchange(unprobed_[pe], 0) == 0) continue;
         ++probes_out_;
         send(pe, RingKind::requests, Outgoing{{FrameKind::probe, 0, 0, 0}});
-        Rings::close(rings_.cursor(pe, RingKind::requests));
+        Rings::close(rings_.plain_cursors()[pe]);
     }
     rings_.flush();
 }
@@ -249,7 +250,9 @@ void Messages::send(int pe, RingKind ring, const Message& message) {
     if (message.dest) {
         rings_.route().put({pe, *message.dest}, spml::gpu::classify(job_.segments, rest.data()),
                            rest.size());
-        rings_.route().fence();
+        // A relayed frame goes by another stream.
+        rings_.first_stop(pe) != pe ? rings_.route().complete({spml::Scope::one_pe, pe})
+                                    : rings_.route().fence();
         const Delivery delivery = {*message.dest, rest.size()};
         return send(pe, ring, frame(FrameKind::delivered, std::as_bytes(std::span(&delivery, 1))));
     }
@@ -261,8 +264,10 @@ void Messages::send(int pe, RingKind ring, const Message& message) {
     send(pe, ring, frame(last, rest));
 }
 
-[[gnu::always_inline]] inline void Messages::send(int pe, RingKind ring, const Outgoing& frame) {
-    backlog(ring).send(rings_, pe, frame);
+[[gnu::always_inline]] inline void Messages::send(int pe, RingKind ring, Outgoing frame) {
+    if (rings_.is_relayed(pe))
+        frame.addressee = frame.header.kind() == FrameKind::blocked ? Relay::to_obstacle : pe;
+    backlog(ring).send(rings_, rings_.first_stop(pe), frame);
     must_ask_again_ |= is_blocked();
 }
 
@@ -277,12 +282,16 @@ void Messages::await_departure(Lock& lock, int pe) {
             const Lock looking = lock_if_threaded();
             return cursor.written >= end && !is_blocked();
         },
-        [&] { return awaiting_polls_by(fmt::format("PE {}", awaited)); });
+        [&] {
+            return awaiting_polls_by(fmt::format(
+                "{}PE {}", rings_.is_relayed(awaited) ? "a PE on the host of " : "", awaited));
+        });
 }
 
 inline bool Messages::can_reply_to(int pe) {
-    return !backlog(RingKind::replies).has_frames_for(pe) &&
-           rings_.has_room(pe, RingKind::replies, Rings::largest_frame);
+    const int stop = rings_.first_stop(pe);
+    return !backlog(RingKind::replies).has_frames_for(stop) &&
+           rings_.has_room(stop, RingKind::replies, Rings::largest_frame);
 }
 
 void Messages::serve() {
@@ -294,9 +303,10 @@ void Messages::serve() {
         probe_wanted_ = false;
     }
     if (!refused_.empty()) [[unlikely]] {
-        for (const int pe : std::exchange(refused_, {})) visit(pe);
+        for (const int writer : std::exchange(refused_, {})) visit(writer);
     }
-    rings_.for_each_active_pe([&](int pe) { return visit(pe); });
+    if (rings_.relay()) ++steps_;
+    rings_.for_each_active_writer([&](int writer) { return visit(writer); });
     if (is_blocked() && std::chrono::steady_clock::now() >= next_look_for_a_circle_) [[unlikely]] {
         next_look_for_a_circle_ = std::chrono::steady_clock::now() + 100us;
         pass_on_blocked(job_.self.my_pe, 0);
@@ -306,60 +316,113 @@ void Messages::serve() {
 }
 
 // False if it took no frame.
-bool Messages::visit(int pe) {
-    const std::uint64_t before = handlers_run_ + steps_;
-    running.sender = pe;
+bool Messages::visit(int writer) {
+    const std::uint64_t before = steps_;
     closes_a_circle_ = false;
-    rings_.read(pe, RingKind::replies,
-                [&](std::byte* frame) { return take(pe, RingKind::replies, frame); });
-    must_ask_again_ = true;
-    const bool took_all = rings_.read(pe, RingKind::requests, [&](std::byte* frame) -> std::size_t {
-        if (must_ask_again_) [[unlikely]] {
-            if (!can_reply_to(pe) || (is_blocked() && !closes_a_circle_)) return 0;
-            must_ask_again_ = false;
-        }
-        return take(pe, RingKind::requests, frame);
-    });
-    if (!took_all) refused_.insert(pe);
-    if (handlers_run_ + steps_ == before) return false;
-    ++steps_;
-    return true;
+    const auto read = [&](RingKind ring) __attribute__((always_inline)) {
+        must_ask_again_ = true;
+        return rings_.read(writer, ring, [&](std::byte* frame, const std::byte* end) {
+            return take(writer, ring, frame, end);
+        });
+    };
+    read(RingKind::replies);
+    if (!read(RingKind::requests)) refused_.insert(writer);
+    return steps_ != before;
 }
 
-[[gnu::always_inline]] inline std::size_t Messages::take(int pe, RingKind ring, std::byte* frame) {
+// These three are as Incoming::read's `take`.
+std::byte* Messages::take(int writer, RingKind ring, std::byte* frame, const std::byte* end) {
     const FrameHeader header(frame);
-    if (header.kind() == FrameKind::carried) [[likely]] {
-        run_handler(
-            ring, header,
-            {pe, reinterpret_cast<std::uint64_t*>(frame + sizeof header), header.argument_count(),
-             header.body_size() > 0 ? frame + header.body_offset() : nullptr, header.body_size()});
-    } else {
-        take_unusual(pe, ring, header, frame);
-    }
-    return header.frame_size();
+    if (header.kind() != FrameKind::envelope) return take_from(writer, ring, frame, end);
+    must_ask_again_ = true;
+    std::byte* const contents = frame + sizeof header;
+    std::byte* const next = take_from(header.addressee(), ring, contents, contents + 1);
+    return next != contents ? next : frame;
 }
 
-void Messages::take_unusual(int pe, RingKind ring, FrameHeader header, std::byte* frame) {
+std::byte* Messages::take_from(int pe, RingKind ring, std::byte* frame, const std::byte* end) {
+    if (ring == RingKind::requests && must_ask_again_ &&
+        (!can_reply_to(pe) || (is_blocked() && !closes_a_circle_)))
+        return frame;
+    must_ask_again_ = false;
+    const FrameHeader header(frame);
+    // A blocked frame is no progress, so a wait may still fall asleep.
+    if (header.kind() != FrameKind::blocked) ++steps_;
+    if (header.kind() == FrameKind::carried) return take_alike(pe, ring, frame, end);
+    take_unusual(pe, ring, frame);
+    return frame + header.frame_size();
+}
+
+// `use(handler)` calls it for one message, or for more unless it has replied.
+[[gnu::always_inline]] inline void Messages::with_handler(int pe, RingKind ring, FrameHeader header,
+                                                          auto use) {
+    if (header.handler() >= handlers_.size()) {
+        fail("a message from PE {} names the unknown handler {}: a stray write may have damaged it",
+             pe, header.handler());
+    }
+    if (header.generation() != outbox_.generation) [[unlikely]] {
+        outbox_.generation = header.generation();
+        outbox_.handlers = 0;
+    }
+    const Handler& handler = handlers_[header.handler()];
+    running = {ring == RingKind::requests ? Running::State::request : Running::State::reply, pe};
+    if (wrapper_ != nullptr) {
+        use([&](const shmemx_am_message_t* message) { wrapper_(handler, message); });
+    } else if (handler.plain != nullptr) {
+        use(handler.plain);
+    } else {
+        use([call = handler.with_user, user = handler.user](const shmemx_am_message_t* message) {
+            call(message, user);
+        });
+    }
+    running.state = Running::State::none;
+}
+
+// A flood's frames mostly have the same header, which is then taken apart only once.
+std::byte* Messages::take_alike(int pe, RingKind ring, std::byte* frame, const std::byte* end) {
+    const FrameHeader header(frame);
+    const std::size_t size = header.frame_size();
+    const std::size_t step = header.body_size() > 0 ? size : 0;
+    shmemx_am_message_t message = {pe, nullptr, header.argument_count(), nullptr,
+                                   header.body_size()};
+    std::byte* payload = step > 0 ? frame + header.body_offset() : nullptr;
+    std::uint64_t count = 0;
+    with_handler(
+        pe, ring, header, [&](auto handler) __attribute__((always_inline)) {
+            do {
+                __builtin_prefetch(frame + 512);
+                message.args = reinterpret_cast<std::uint64_t*>(frame + sizeof header);
+                message.payload = std::exchange(payload, payload + step);
+                handler(&message);
+                frame += size;
+                ++count;
+            } while (frame < end && FrameHeader(frame) == header && !must_ask_again_);
+        });
+    handlers_run_ += count;
+    return frame;
+}
+
+void Messages::take_unusual(int pe, RingKind ring, std::byte* frame) {
+    const FrameHeader header(frame);
     const auto* arguments = reinterpret_cast<std::uint64_t*>(frame + sizeof header);
     std::byte* const body = frame + header.body_offset();
-    // A blocked frame is no progress, so a wait may still fall asleep.
+    const auto run_handler = [&](void* payload, std::size_t size) {
+        const shmemx_am_message_t message = {pe, arguments, header.argument_count(), payload, size};
+        with_handler(pe, ring, header, [&](auto handler) { handler(&message); });
+        ++handlers_run_;
+    };
     if (header.kind() == FrameKind::blocked) {
         if (!is_blocked()) return;
         closes_a_circle_ |= arguments[0] == static_cast<std::uint64_t>(job_.self.my_pe);
         if (!closes_a_circle_) pass_on_blocked(arguments[0], header.handler() + 1);
-        return;
-    }
-    ++steps_;
-    if (header.kind() == FrameKind::delivered) {
+    } else if (header.kind() == FrameKind::delivered) {
         const auto& [dest, size] = *reinterpret_cast<const Delivery*>(body);
-        run_handler(ring, header,
-                    {pe, arguments, header.argument_count(), job_.segments.address_of(dest), size});
+        run_handler(job_.segments.address_of(dest), size);
     } else if (header.kind() != FrameKind::probe) {
         std::vector<std::byte>& payload = parts_[{pe, ring}];
         payload.insert(payload.end(), body, body + header.body_size());
         if (header.kind() == FrameKind::part) return;
-        run_handler(ring, header,
-                    {pe, arguments, header.argument_count(), payload.data(), payload.size()});
+        run_handler(payload.data(), payload.size());
         parts_.erase({pe, ring});
     } else if (ring == RingKind::requests) {
         send(pe, RingKind::replies, Outgoing{{FrameKind::probe, knows_of_relays_ ? 1U : 0U, 0, 0}});
@@ -368,23 +431,6 @@ void Messages::take_unusual(int pe, RingKind ring, FrameHeader header, std::byte
         if (header.handler() != 0) knows_of_relays_ = true;
         --probes_out_;
     }
-}
-
-[[gnu::always_inline]] inline void Messages::run_handler(RingKind ring, FrameHeader header,
-                                                         const shmemx_am_message_t& message) {
-    if (header.handler() >= handlers_.size()) {
-        fail("a message from PE {} names the unknown handler {}: a stray write may have damaged it",
-             message.pe, header.handler());
-    }
-    if (header.generation() != outbox_.generation) [[unlikely]] {
-        outbox_.generation = header.generation();
-        outbox_.handlers = 0;
-    }
-    const Handler& handler = handlers_[header.handler()];
-    running.state = ring == RingKind::requests ? Running::State::request : Running::State::reply;
-    wrapper_ != nullptr ? wrapper_(handler, &message) : handler(&message);
-    running.state = Running::State::none;
-    ++handlers_run_;
 }
 
 // One that is dropped costs only time, as its first PE sends more.

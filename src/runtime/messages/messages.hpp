@@ -95,7 +95,7 @@ private:
     bool can_reply_to(int pe);
 
     void send(int pe, RingKind ring, const Message& message);
-    void send(int pe, RingKind ring, const Outgoing& frame);
+    void send(int pe, RingKind ring, Outgoing frame);
     void await_departure(Lock& lock, int pe);
     void probe(const coll::Group& group);
     bool is_answered() const { return !probe_wanted_ && probes_out_ == 0; }
@@ -106,10 +106,12 @@ private:
                       FunctionRef<void()> probe_again);
 
     void serve();
-    bool visit(int pe);
-    std::size_t take(int pe, RingKind ring, std::byte* frame);
-    void take_unusual(int pe, RingKind ring, FrameHeader header, std::byte* frame);
-    void run_handler(RingKind ring, FrameHeader header, const shmemx_am_message_t& message);
+    bool visit(int writer);
+    std::byte* take(int writer, RingKind ring, std::byte* frame, const std::byte* end);
+    std::byte* take_from(int pe, RingKind ring, std::byte* frame, const std::byte* end);
+    std::byte* take_alike(int pe, RingKind ring, std::byte* frame, const std::byte* end);
+    void take_unusual(int pe, RingKind ring, std::byte* frame);
+    void with_handler(int pe, RingKind ring, FrameHeader header, auto use);
     void pass_on_blocked(std::uint64_t first_pe, std::size_t hops);
 
     Job& job_;
@@ -131,7 +133,7 @@ private:
     std::atomic<bool> knows_of_relays_ = false;  // Its own, or those of a PE that it has probed.
 
     std::map<std::pair<int, RingKind>, std::vector<std::byte>> parts_;  // Of unfinished messages.
-    std::set<int> refused_;        // Senders whose requests were left in their rings.
+    std::set<int> refused_;        // Writers whose requests were left in their rings.
     bool must_ask_again_ = false;  // Whether there is room to take the next request.
     bool closes_a_circle_ = false;
     std::chrono::steady_clock::time_point next_look_for_a_circle_;

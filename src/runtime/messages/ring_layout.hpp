@@ -1,5 +1,6 @@
-// Where a PE keeps its rings: a doorbell, a list of senders, and then a block for each PE. Memory
-// is sparse, so a block costs nothing until that PE and this one talk.
+// Where a PE keeps its rings: a doorbell, a list of senders, and then a block for each writer,
+// which is a PE or the relay at one of this host's gateways. Memory is sparse, so a block costs
+// nothing until it is used.
 #pragma once
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 
 #include "base/cpu.hpp"
 #include "memheap/mapping.hpp"
+#include "spml/gateways.hpp"
 #include "spml/operation.hpp"
 
 namespace isomer::runtime {
@@ -23,7 +25,7 @@ public:
     // In a larger job, PEs share bits.
     static constexpr int doorbell_bits = 8 * cache_line;
 
-    // Bytes since the start, towards one PE and from it. Only their owner uses them.
+    // Bytes since the start, towards one PE and from it. No writer uses them.
     struct Positions {
         std::uint64_t known_freed;
         std::uint64_t read;
@@ -31,21 +33,26 @@ public:
     };
 
     explicit RingLayout(int n_pes, Location start = {})
-        : capacity_(std::clamp(std::bit_floor(budget / 2 / n_pes), smallest_ring, largest_ring)),
+        : n_pes_(n_pes),
+          capacity_(std::clamp(std::bit_floor(budget / 2 / n_pes), smallest_ring, largest_ring)),
           sender_words_((n_pes - 1) / doorbell_bits / 64 + 1),
           block_size_(sizeof(Header) + 2 * (capacity_ + largest_frame)),
           doorbell_(start),
           blocks_(senders(doorbell_bits, 0)),
-          size_(align_up(block(n_pes).bits() - start.bits(), memheap::page_size())) {}
+          size_(align_up(block(relayed_by(std::min(n_pes, spml::Gateways::most_on_a_host))).bits() -
+                             start.bits(),
+                         memheap::page_size())) {}
 
+    int n_pes() const { return n_pes_; }
     std::size_t size() const { return size_; }  // All of which starts as zeros.
     std::size_t capacity() const { return capacity_; }
 
     Location doorbell() const { return doorbell_; }
+    Location relay_lock() const { return doorbell_ + cache_line; }
     // For each bit of the doorbell, these words have a bit for each PE that shares it.
     std::size_t sender_words() const { return sender_words_; }
     Location senders(int bit, std::size_t word) const {
-        return doorbell_ + cache_line + (bit * sender_words_ + word) * sizeof(std::uint64_t);
+        return doorbell_ + 2 * cache_line + (bit * sender_words_ + word) * sizeof(std::uint64_t);
     }
     spml::Signal ring_of_doorbell(int pe) const { return set_bit(doorbell_, pe % doorbell_bits); }
     // Adds `pe` to the list of senders, before its first frame.
@@ -53,6 +60,9 @@ public:
         return set_bit(senders(pe % doorbell_bits, 0), pe / doorbell_bits);
     }
 
+    // The writer that stands for this host's nth gateway. Its `freed` counters are in its block
+    // here.
+    int relayed_by(int gateway) const { return n_pes_ + gateway; }
     Location block(int pe) const { return blocks_ + pe * block_size_; }
     Location written(int pe, RingKind ring) const {
         return block(pe) + offsetof(Header, written) + index(ring) * sizeof(std::uint64_t);
@@ -70,9 +80,9 @@ public:
     }
 
 private:
-    // Rings shrink as jobs grow, so that up to 2,048 PEs that all talk stay within the budget.
+    // Rings shrink as jobs grow, so that up to 256 PEs that all talk stay within the budget.
     static constexpr std::size_t budget = 8 * MiB;
-    static constexpr std::size_t smallest_ring = 2 * KiB;
+    static constexpr std::size_t smallest_ring = 16 * KiB;
     static constexpr std::size_t largest_ring = 256 * KiB;
     // Space that has been read but not yet handed back never keeps a frame out of an empty ring.
     static_assert(largest_frame <= smallest_ring - smallest_ring / 4 &&
@@ -90,6 +100,7 @@ private:
                 {spml::AtomicOp::bit_or, sizeof(std::uint64_t), std::uint64_t{1} << bit % 64}};
     }
 
+    int n_pes_;
     std::size_t capacity_;
     std::size_t sender_words_;
     std::size_t block_size_;

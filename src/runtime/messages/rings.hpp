@@ -4,18 +4,19 @@
 // space back, a quarter of a ring at a time, by raising its `freed` counter at the writer. PEs on
 // one host watch each other's counters. The others also ring a doorbell, so that finding nothing to
 // read costs the same in a job of any size, and mark themselves in a list of senders.
+//
+// In a job that gathers by host, a PE writes only to its neighbours and its gateways (relay.hpp).
 #pragma once
 
 #include <isomer/inline.h>
 
 #include <array>
-#include <bit>
 #include <chrono>
 #include <cstdint>
 #include <optional>
 #include <vector>
 
-#include "runtime/messages/ring_layout.hpp"
+#include "runtime/messages/relay.hpp"
 #include "runtime/messages/staging.hpp"
 #include "spml/route.hpp"
 
@@ -29,17 +30,27 @@ public:
     // Its writes to a PE arrive before any frame that is written after a fence.
     spml::Route& route() { return route_; }
 
-    // Those of one kind lie in the order of their PEs.
+    bool is_relayed(int pe) const {
+        return relay_ && route_.address_of({pe, doorbell()}) == nullptr;
+    }
+    // The PE that frames for `pe` are written to. It is the one to name to the functions below.
+    int first_stop(int pe) const { return is_relayed(pe) ? gateways_->of(pe) : pe; }
+
+    // By PE, for requests that need no envelope. The others are always closed.
+    isomer_cursor* plain_cursors() const {
+        return reinterpret_cast<isomer_cursor*>(cursors_.start());
+    }
     isomer_cursor& cursor(int pe, RingKind ring) const {
-        return reinterpret_cast<isomer_cursor*>(
-            cursors_.start())[static_cast<std::size_t>(ring) * n_pes_ + pe];
+        return plain_cursors()[(static_cast<std::size_t>(ring) + (is_relayed(pe) ? 2 : 0)) *
+                                   n_pes() +
+                               pe];
     }
 
     bool has_room(int pe, RingKind ring, std::size_t size) {
         const std::uint64_t end = cursor(pe, ring).written + size;
-        Positions& at = progress(pe, ring);
+        Positions& at = incoming_.positions(pe, ring);
         if (end - at.known_freed <= capacity()) return true;
-        at.known_freed = load(freed(pe, ring));
+        at.known_freed = incoming_.load(freed(pe, ring));
         return end - at.known_freed <= capacity();
     }
     // Gives the cursor a batch's room, and at least `size` bytes. False if the ring lacks those.
@@ -62,30 +73,18 @@ public:
         if (staging_) staging_->stop();
     }
 
-    // Offers the frames that have arrived to `take(frame)`, which returns the frame's size, or zero
-    // to leave it there. False if any was left.
-    template <class Take>
-    [[gnu::always_inline]] bool read(int pe, RingKind ring, Take take) {
-        Positions& at = progress(pe, ring);
-        std::byte* const frames = local(frame_at(pe, ring, 0));
-        const std::uint64_t mask = capacity() - 1;
-        for (const std::uint64_t end = load(written(pe, ring)); at.read < end;) {
-            const std::uint64_t quarter = at.reported_read + capacity() / 4;
-            const std::uint64_t stop = std::min(end, quarter);
-            std::uint64_t position = at.read;
-            for (std::size_t size = 1; position < stop && size > 0; position += size)
-                size = take(frames + (position & mask));
-            at.read = position;
-            if (position < stop) return false;
-            if (position >= quarter) free_space(pe, ring);
-        }
-        return true;
+    // As Incoming::read.
+    [[gnu::always_inline]] bool read(int writer, RingKind ring, auto take) {
+        return incoming_.read(writer, ring, take,
+                              [&](std::uint64_t bytes) { free_space(writer, ring, bytes); });
     }
+    // False if it has moved no frame.
+    bool relay() { return relay_ && relay_->move_frames(); }
 
-    // Visits at least those PEs that have written frames or freed space since the last call, except
-    // for resting neighbours. `visit(pe)` returns whether it took a frame.
+    // Visits at least those writers that have written since the last call, except for resting
+    // neighbours. `visit(writer)` returns whether it took a frame.
     template <class Visit>
-    void for_each_active_pe(Visit visit) {
+    void for_each_active_writer(Visit visit) {
         for (Neighbour& neighbour : neighbours_) {
             if (neighbour.streak >= streak_before_rest && Clock::now() < neighbour.rests_until)
                 continue;
@@ -95,14 +94,11 @@ public:
                 neighbour.rests_until = Clock::now() + rest;
             }
         }
-        if (std::ssize(neighbours_) == n_pes_) return;
-        auto* words = reinterpret_cast<std::uint64_t*>(local(doorbell()));
-        for (int word = 0; word < doorbell_bits / 64; ++word) {
-            if (__atomic_load_n(&words[word], __ATOMIC_RELAXED) == 0) continue;
-            std::uint64_t bits = __atomic_exchange_n(&words[word], 0, __ATOMIC_ACQ_REL);
-            for (; bits != 0; bits &= bits - 1) {
-                for_each_sender(64 * word + std::countr_zero(bits), visit);
-            }
+        if (relay_) {
+            for (int gateway = 0; gateway < relay_->gateway_count(); ++gateway)
+                visit(relayed_by(gateway));
+        } else if (std::ssize(neighbours_) < n_pes()) {
+            incoming_.answer_doorbell(visit);
         }
     }
 
@@ -125,34 +121,18 @@ private:
     static constexpr std::size_t largest_batch = 63 * KiB;
     static constexpr std::chrono::microseconds long_batch{300};
 
-    // Raises a counter, and then rings the doorbell.
-    std::array<spml::Signal, 2> notice(spml::Location raised, std::uint64_t position) const {
-        return {
-            {{raised, {spml::AtomicOp::set, sizeof position, position}}, ring_of_doorbell(my_pe_)}};
-    }
-    void for_each_sender(int bit, auto visit) {
-        for (std::size_t word = 0; word < sender_words(); ++word) {
-            for (std::uint64_t bits = load(senders(bit, word)); bits != 0; bits &= bits - 1)
-                visit(static_cast<int>(64 * word + std::countr_zero(bits)) * doorbell_bits + bit);
-        }
-    }
-    Positions& progress(int pe, RingKind ring) {
-        return *reinterpret_cast<Positions*>(local(positions(pe, ring)));
-    }
-    std::byte* local(spml::Location location) const { return segment_ + location.offset(); }
-    std::uint64_t load(spml::Location word) const {
-        return __atomic_load_n(reinterpret_cast<std::uint64_t*>(local(word)), __ATOMIC_ACQUIRE);
-    }
     void send(const isomer_cursor& from, std::uint64_t position, std::span<const std::byte> frames);
-    void free_space(int pe, RingKind ring);
+    void free_space(int writer, RingKind ring, std::uint64_t bytes);
+    std::size_t batch() const { return std::min(largest_batch, capacity() / 2); }
 
     int my_pe_;
-    int n_pes_;
-    std::byte* segment_;
+    Incoming incoming_;
     spml::Route route_;
     std::vector<Neighbour> neighbours_;
     Clock::time_point last_opened_;
     memheap::Mapping cursors_;  // Zeros, which cost nothing, until they are opened.
+    const spml::Gateways* gateways_;
+    std::optional<Relay> relay_;
     std::optional<Staging> staging_;
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/cpu.hpp"
 #include "bootstrap/library_thread.hpp"
+#include "spml/transport.hpp"
 
 namespace isomer::runtime {
 
@@ -15,9 +16,6 @@ Staging::Staging(std::size_t buffer_size, Send send, std::function<void()> after
                                               std::bind_front(&Staging::send_stragglers, this))) {}
 
 void Staging::open(isomer_cursor& cursor, std::uint64_t limit) {
-    constexpr std::size_t most_staged = 4 * MiB;
-    if (open_.size() * buffer_size_ >= most_staged && !open_.contains(&cursor)) flush_open();
-
     const std::lock_guard lock(mutex_);
     auto entry = open_.find(&cursor);
     if (entry != open_.end()) {
@@ -60,7 +58,8 @@ bool Staging::send_and_close(isomer_cursor& cursor, Buffer& buffer) {
 // too, as a frame may have been half written when its cursor was closed.
 void Staging::send_stragglers(const std::stop_token& stop) {
     for (std::unique_lock lock(mutex_);;) {
-        woken_.wait_for(lock, stop, 1ms, [] { return false; });
+        woken_.wait_for(lock, stop, 1ms + open_.size() * spml::hold_for_each_peer,
+                        [] { return false; });
         if (stop.stop_requested()) return;
         bool has_sent = false;
         for (auto& [cursor, buffer] : open_) has_sent |= send_and_close(*cursor, buffer);

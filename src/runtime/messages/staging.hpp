@@ -1,6 +1,6 @@
 // Frames for a PE on another host gather in a buffer, and go as one put. The writer takes no lock
 // until a buffer is full. So that none waits on a program that has turned to other work, a thread
-// sends what it finds about every millisecond.
+// sends what it finds about every millisecond, or less often if it has many buffers.
 #pragma once
 
 #include <isomer/types.h>
