@@ -1,5 +1,5 @@
 message_programs = {}
-foreach name : ['delivery', 'extensions', 'misuse', 'relays', 'waiting']
+foreach name : ['delivery', 'extensions', 'floods', 'misuse', 'relays', 'waiting']
   message_programs += {name: executable(name, name + '.c', dependencies: [isomer_dep, threads])}
 endforeach
 
@@ -48,19 +48,34 @@ foreach configuration, counts : {'shortcut': [1, 2, 5], 'network': [4], 'check':
   endforeach
 endforeach
 
+foreach configuration : ['network', 'native']
+  test('floods-' + configuration, oshrun, args: ['-n', '2', message_programs['floods']],
+    env: message_configurations[configuration]['env'], depends: transport_plugins, timeout: 120,
+    suite: ['messages'] + (configuration == 'network' ? both_sanitizers['2'] : []))
+endforeach
+
 test('misuse', python, args: [files('test_misuse.py'), oshrun, message_programs['misuse']],
   suite: 'messages', timeout: 120)
 test('extensions', oshrun, args: ['-n', '3', message_programs['extensions'], '0'],
   suite: 'messages')
 
-foreach name, command : {
+hosts_scenarios = {
   'delivery': delivery,
+  'floods': message_programs['floods'],
   'relays': relays,
   'waiting': message_programs['waiting'],
   'extensions': [message_programs['extensions'], '0', '2'],
   'hash_table': example_programs['hash_table'],
 }
+foreach name, command : hosts_scenarios
   test(name + '-hosts', find_program('../hosts/require_testbed'),
     args: [files('../hosts/testbed'), '2', oshrun, '--host', 'host1:2,host2:2', command],
+    depends: transport_plugins, suite: 'messages', timeout: 120)
+endforeach
+foreach name : ['delivery', 'floods', 'relays', 'waiting']
+  test(name + '-gathered', find_program('../hosts/require_testbed'),
+    args: [files('../hosts/testbed'), '2', oshrun, '--host', 'host1:2,host2:3',
+           hosts_scenarios[name]],
+    env: {'SHMEM_GATHER_ABOVE': '0'},
     depends: transport_plugins, suite: 'messages', timeout: 120)
 endforeach

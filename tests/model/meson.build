@@ -13,6 +13,7 @@ model_paths = {
   'shaken': {'env': {'SHMEM_SHAKE': '1'}},
   'check': {'env': {'SHMEM_CHECK': 'on'}},
   'hosts': {'env': {}, 'hosts': true},
+  'gathered': {'env': {'SHMEM_GATHER_ABOVE': '0'}, 'hosts': true},
   'hosts_native': {'env': {'SHMEM_RMA': 'native'}, 'hosts': true},
 }
 if libfabric.found()

@@ -5,6 +5,8 @@
 #include <isomer/inline.h>
 #include <malloc.h>
 
+#include <random>
+
 #include "coll/collectives.hpp"
 #include "core/lock.hpp"
 #include "runtime/endings.hpp"
@@ -18,6 +20,7 @@ namespace isomer::census {
 namespace {
 
 constexpr int partners = 48;
+constexpr int flood_size = 2'000'000;
 
 std::size_t allocated() { return mallinfo2().uordblks + mallinfo2().hblkhd; }
 
@@ -100,6 +103,28 @@ private:
         step("am_flood", [&] { send_to_partners(1000); });
     }
 
+    // Each goes to a PE of another host, at random.
+    void flood_everyone(spml::Location word) {
+        const auto flood = [&](FunctionRef<void(int)> send) {
+            std::minstd_rand random(1);
+            const auto on_each = static_cast<int>(launcher_.host_pes().size());
+            for (int i = 0; i < flood_size; ++i) {
+                const auto distance = static_cast<int>(random() % (job_.self.n_pes - on_each));
+                send((job_.self.my_pe + on_each + distance) % job_.self.n_pes);
+            }
+        };
+        step("am_to_all", [&] {
+            const std::uint64_t argument = 0;
+            flood([&](int pe) { messages_.request(pe, {0, {&argument, 1}, {}, {}}); });
+            quiet();
+        });
+        step("adds_to_all", [&] {
+            spml::Route& route = job_.contexts.default_context().route();
+            flood([&](int pe) { route.atomic({pe, word}, {spml::AtomicOp::add, 8, 1}); });
+            route.quiet();
+        });
+    }
+
     void quiet() {
         messages_.complete(job_.world());
         job_.barrier_all();
@@ -132,6 +157,7 @@ private:
         });
         step("fcollect_8", [&] { coll::fcollect(group_, buffers, 8); });
         step("alltoall_8", [&] { coll::alltoall(group_, buffers, {8, 1, 8, 8}); });
+        if (!real_) flood_everyone(buffers.dest);
     }
 
     void wait(FunctionRef<bool()> done) {

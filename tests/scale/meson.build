@@ -29,7 +29,7 @@ endforeach
 
 if get_option('b_sanitize') == 'none'  # It asks the allocator how much is in use.
   census = executable('census', 'census.cpp', dependencies: [runtime, headers],
-    override_options: ['optimization=0'])
+    override_options: ['optimization=2'])
   test('census', find_program('../hosts/require_testbed'),
     args: [python.full_path(), files('test_census.py'), census, oshrun,
            meson.project_build_root() / 'src'],

@@ -16,7 +16,7 @@ using spml::net::RecordKind;
 
 struct Tally {
     std::size_t messages = 0;  // Packets, except those that only answer or acknowledge.
-    std::size_t bytes = 0;     // Of their records.
+    std::size_t bytes = 0;     // Of their records, as if none were in a run.
     std::set<const void*> peers;
     std::size_t rounds = 0;  // Waits that follow a message.
     std::size_t keys = 0;    // Read from the launcher.
@@ -51,8 +51,10 @@ inline PacketHeader for_each_record(const spml::MessageParts& parts, auto visit)
         const auto record = packet.read<Record>();
         if (record.kind == RecordKind::run) {
             const auto run = packet.read<spml::net::Run>();
+            spml::net::Reader offsets(packet.take(4UL * run.count));
+            packet.take(run.names_pes != 0 ? 4UL * run.count : 0);
             for (int i = 0; i < run.count; ++i) {
-                const auto place = record.location + packet.read<std::uint32_t>();
+                const auto place = record.location + offsets.read<std::uint32_t>();
                 visit(Record{run.kind, record.op, 1, record.size, place},
                       run.entry_data > 0 || run.kind == RecordKind::get
                           ? packet.take(run.entry_data)

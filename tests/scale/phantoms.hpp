@@ -9,7 +9,7 @@
 #include "base/file_descriptor.hpp"
 #include "coll/slots.hpp"
 #include "core/self.hpp"
-#include "runtime/messages/ring_layout.hpp"
+#include "runtime/messages/frame.hpp"
 #include "tests/scale/meters.hpp"
 
 namespace isomer::census {
@@ -110,8 +110,19 @@ private:
             return apply(layout.ring_of_doorbell(pe));
         }
         const std::size_t within = record.location.offset() - layout.block(me.my_pe).offset();
-        spml::shm::copy(me.segments.address_of(layout.block(pe) + within), contents.data(),
-                        contents.size());
+        const spml::Location place = layout.block(pe) + within;
+        if (record.kind == RecordKind::atomic)
+            return apply(
+                {place, {record.op, 8, spml::net::Reader(contents).read<std::uint64_t>()}});
+        std::vector frames(contents.begin(), contents.end());
+        for (std::size_t at = 0; at < frames.size();) {
+            const runtime::FrameHeader header(&frames[at]);
+            if (header.kind() == runtime::FrameKind::envelope)
+                spml::net::write(&frames[at],
+                                 runtime::FrameHeader::envelope(me.my_pe, header.body_size()));
+            at += header.frame_size();
+        }
+        std::ranges::copy(frames, me.segments.address_of(place));
     }
 
     struct Endpoint final : spml::Endpoint {
@@ -120,10 +131,8 @@ private:
         // A get finds every flag set, and an atomic finds zero.
         void send(const spml::MessageParts& parts, spml::Pending& /*pending*/) override {
             std::vector<std::byte> answer(sizeof(PacketHeader));
-            std::size_t taken = 0;
             const PacketHeader header =
                 for_each_record(parts, [&](const Record& record, Bytes contents) {
-                    taken += sizeof record + contents.size();
                     const bool gets = record.kind == RecordKind::get;
                     if (!gets && record.kind != RecordKind::fetching_atomic)
                         return mirror(pe, record, contents);
@@ -132,6 +141,8 @@ private:
                     spml::net::write(&answer[at],
                                      spml::net::record_of(RecordKind::reply, {}, record.size));
                 });
+            const std::size_t taken =
+                parts[0].size + parts[1].size + parts[2].size - sizeof header - header.address_size;
             if (taken == 0) return;
             spml::net::write(answer.data(), PacketHeader{pe, 0, 0, 0, position,
                                                          header.position + taken, header.secret});

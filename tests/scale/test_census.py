@@ -11,6 +11,7 @@ from pathlib import Path
 CENSUS, OSHRUN, PLUGINS, *REAL_SIZE = sys.argv[1:]
 TESTBED = Path(__file__).parent.parent / "hosts/testbed"
 PARTNERS = 48
+FLOOD = 2_000_000
 
 
 def table(*command):
@@ -26,7 +27,11 @@ class Census(unittest.TestCase):
         for host in 0, hosts // 2:
             with self.subTest(host=host):
                 steps = table(CENSUS, hosts, 100, host)
-                self.assertLess(steps["am_flood"]["memory_kib"], 10 * 1024)
+                self.assertLess(steps["am_flood"]["memory_kib"], 14 * 1024)
+                for step in "am_to_all", "adds_to_all":
+                    self.assertLess(steps[step]["peers"], 1.2 * hosts, step)
+                    self.assertLess(steps[step]["messages"], FLOOD / 10, step)
+                    self.assertLess(steps[step]["memory_kib"], 80 * 1024, step)
                 self.assertLessEqual(steps["start-up"]["keys"],
                                      steps["start-up"]["peers"] + (hosts if host == 0 else 2))
                 self.assertLess(

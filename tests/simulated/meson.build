@@ -1,7 +1,7 @@
 simulated_tests = executable('simulated_tests',
   'job.cpp', 'link.cpp', 'memory_test.cpp', 'ordering_test.cpp', 'progress_test.cpp',
-  'rings_test.cpp', '../../src/runtime/messages/rings.cpp',
-  '../../src/runtime/messages/staging.cpp',
+  'rings_test.cpp', '../../src/runtime/messages/relay.cpp',
+  '../../src/runtime/messages/rings.cpp', '../../src/runtime/messages/staging.cpp',
   dependencies: [spml, catch2],
   override_options: as_one_file + ['optimization=0'],
 )

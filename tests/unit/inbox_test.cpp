@@ -109,6 +109,10 @@ TEST_CASE_METHOD(Receiving, "a malformed record is refused before it touches mem
     }
     SECTION("a run with a misaligned atomic") { refused("misaligned", run, two_adds, 0U, 12U); }
     SECTION("a run shorter than it says") { refused("early", run, two_adds, 0U); }
+    SECTION("a run for a PE that is no neighbour") {
+        refused("no neighbour", run, Run{RecordKind::atomic, 0, 2, 1, data}, 0U, 0U, 0U,
+                GENERATE(1U, 2U, ~0U));
+    }
     SECTION("a run of puts without data") {
         refused("bad run", run, Run{RecordKind::put, 0, 1, 0, 0}, 0U);
     }
@@ -136,7 +140,7 @@ TEST_CASE("packets shrink while many peers are in use, and grow back") {
     for (PacketStream& stream : std::span(streams).first(300))
         outbox.send_bare(stream, RecordKind::nothing);
     CHECK(last_capacity(48) == 32);
-    CHECK(last_capacity(1000) == 8);
+    CHECK(last_capacity(1000) == 16);
     CHECK(last_capacity(10'000) == 1);
     CHECK(last_capacity(1, copy_limit) == copy_limit / KiB);
     for (int round = 0; round < 100; ++round) last_capacity(48);
