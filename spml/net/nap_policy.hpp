@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <utility>
 
 namespace isomer::spml::net {
 
@@ -43,6 +44,20 @@ public:
         return !found.present || listening_looks_left_ > 0;
     }
 
+    // Whether to look again without sleeping. Requests often come a few in a row, as in a steal,
+    // and waking for each would double its time. Spinning takes the program's CPU, so it is only
+    // done for as many requests as the last such burst had.
+    bool lingers_after(const Findings& found, Clock::time_point now) {
+        using namespace std::chrono_literals;
+        if (found.present) return false;
+        if (found.served) {
+            if (now - last_served_ > 150us) last_burst_ = std::exchange(burst_, 0);
+            burst_ = std::min(burst_ + 1, longest_burst + 1);
+            last_served_ = now;
+        }
+        return burst_ < last_burst_ && last_burst_ <= longest_burst && now - last_served_ < 75us;
+    }
+
     Clock::duration nap_after(const Findings& found) {
         using namespace std::chrono_literals;
         const auto longer = [&](int factor, Clock::duration least, Clock::duration most) {
@@ -62,7 +77,11 @@ private:
     // A packet that only a timeout revealed is a missed event. One may be chance. After this many
     // in a row the link's descriptor is not trusted, and naps stay short.
     static constexpr int unreliable_after = 2;
+    static constexpr int longest_burst = 8;
 
+    Clock::time_point last_served_;
+    int burst_ = 0;
+    int last_burst_ = 0;
     int listening_looks_left_ = 0;
     int missed_events_ = 0;
     Clock::duration nap_{};

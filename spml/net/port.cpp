@@ -105,12 +105,13 @@ Port::NextLook Port::look_in(NapPolicy::Waking waking) {
     if (found.served && wake_) wake_();
     const bool listens = naps_.listens_after(found, waking);
     NextLook next{};
-    if (listens && (present || !busy)) {
+    const bool goes_on = naps_.lingers_after(found, now) || (!present && busy);
+    if (listens && !goes_on) {
         next.descriptor = streams_.worker().arm();
         found.unfinished |= next.descriptor < 0;
     }
     next.nap = naps_.nap_after(found);
-    if (!present && busy) next.nap = {};
+    if (goes_on) next.nap = {};
     last_look_ = now;
     listening_ = next.descriptor >= 0;
     parked_ = !found.present && next.nap > 500us;

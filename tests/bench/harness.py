@@ -35,6 +35,14 @@ def output_of(command: Sequence[str | Path], what: str) -> str:
     return done.stdout
 
 
+def binding(hosts: int, pes: int) -> list[str]:
+    """A command that gives each PE of the test hosts a CPU, as real hosts would."""
+    cpus = sorted(os.sched_getaffinity(0))
+    if hosts == 1 or pes > len(cpus):
+        return []
+    return [str(HERE / "on_own_cpu"), ",".join(map(str, cpus))]
+
+
 @dataclass(eq=False)
 class Implementation:
     label: str
@@ -74,7 +82,7 @@ class Implementation:
         # The limit is inside the testbed, whose end takes every process of the job with it.
         limit = ["timeout", "--kill-after=5", str(TIME_LIMIT_SECONDS)]
         return output_of([TESTBED, str(hosts), *limit, *wrapper, *self.launcher(hosts, pes),
-                          self.program(source), *arguments],
+                          *binding(hosts, pes), self.program(source), *arguments],
                          f"{self.label}: {source.stem} with {pes} PEs")
 
 

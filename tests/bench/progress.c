@@ -8,6 +8,7 @@ enum { rounds = 1001, words = 1024 };
 
 static long block[words], source[words], flag, counter;
 static int me;
+static long not_counted;
 
 static long nanoseconds_now(void) { return (long)(seconds_now() * 1e9); }
 
@@ -42,6 +43,19 @@ static void fetch_add_waiting(long round) { fetch_add(round, wait_for); }
 static void fetch_add_computing(long round) { fetch_add(round, spin_for); }
 static void fetch_add_putting(long round) { fetch_add(round, put_now_and_then); }
 
+// Claims work, copies it, and says so. The thief then works, for a time that is not counted.
+static void steal(long round, void (*occupy_target)(long)) {
+    if (me == 1 && round == 1) occupy_target(rounds);
+    if (me == 1) return;
+    shmem_long_atomic_compare_swap(&counter, round - 1, round, 1);
+    shmem_long_get(source, block, 8, 1);
+    shmem_long_atomic_swap(&flag, round, 1);
+    const long start = nanoseconds_now();
+    while ((not_counted = nanoseconds_now() - start) < 300000) continue;
+}
+static void steal_waiting(long round) { steal(round, wait_for); }
+static void steal_computing(long round) { steal(round, spin_for); }
+
 static void measure(const char* name, void (*run)(long)) {
     static long times[rounds];
     flag = 0;
@@ -50,7 +64,7 @@ static void measure(const char* name, void (*run)(long)) {
     for (long round = 1; round <= rounds; ++round) {
         const long start = nanoseconds_now();
         run(round);
-        total += times[round - 1] = nanoseconds_now() - start;
+        total += times[round - 1] = nanoseconds_now() - start - not_counted;
     }
     shmem_barrier_all();
     qsort(times, rounds, sizeof *times, ascending);
@@ -69,6 +83,8 @@ int main(void) {
     MEASURE(fetch_add_waiting);
     MEASURE(fetch_add_computing);
     MEASURE(fetch_add_putting);
+    MEASURE(steal_waiting);
+    MEASURE(steal_computing);
     shmem_finalize();
     return 0;
 }
