@@ -9,13 +9,11 @@ import harness
 sys.path.append(str(harness.HERE.parent.parent / "src/api"))
 
 from table import standard as table  # noqa: E402
-from table.routine import CONTEXT, Parameter, Routine  # noqa: E402
+from table.routine import CONTEXT, Parameter, Routine, Trait  # noqa: E402
 from table.vocabulary import CMP  # noqa: E402
 
 CHAPTERS = [chapter for chapter in table.CHAPTERS.values()
             if chapter not in (table.memory, table.collectives)]
-COLLECTIVE = ("shmem_init", "shmem_finalize", "shmem_global_exit", "start_pes",
-              "shmem_team_split", "shmem_team_destroy")
 # A routine that takes something is timed together with the one that gives it back.
 UNDONE_BY = {
     "shmem_set_lock": "shmem_clear_lock(&flags[0])",
@@ -49,7 +47,7 @@ def representatives() -> Iterator[Routine]:
     chosen: dict[tuple[str, bool, bool], Routine] = {}
     for routine in (routine for chapter in CHAPTERS for routine in chapter()):
         undoes = any(call.startswith(routine.name + "(") for call in UNDONE_BY.values())
-        if routine.name.startswith(COLLECTIVE) or undoes:
+        if routine.has(Trait.COLLECTIVE) or routine.has(Trait.NEVER_RETURNS) or undoes:
             continue
         for_bytes = "mem" in routine.name.removeprefix("shmem")
         if for_bytes or routine.typename in ("long", "ulong") or routine.name in (

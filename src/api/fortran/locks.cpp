@@ -1,8 +1,7 @@
 #include "api/fortran/locks.hpp"
 
-#include "core/arguments.hpp"
+#include "api/routines/locks.hpp"
 #include "core/lock.hpp"
-#include "core/wait.hpp"
 
 namespace isomer::api::fortran {
 namespace {
@@ -10,12 +9,8 @@ namespace {
 // A ticket lock in PE 0's copy: the low half is being served, and the high half is the next ticket.
 class SmallLock {
 public:
-    SmallLock(Job& job, int* lock)
-        : job_(job),
-          lock_(lock),
-          word_(core::symmetric_word(job.segments, "lock", lock, sizeof *lock, core::Use::write)) {
-        notify_use("lock", lock, sizeof *lock);
-    }
+    SmallLock(Job& job, spml::Location word)
+        : job_(job), lock_(job.segments.address_of(word)), word_(word) {}
 
     void acquire() {
         const std::uint32_t drawn = apply(spml::AtomicOp::add, one_ticket);
@@ -58,33 +53,13 @@ private:
     spml::Location word_;
 };
 
+SmallLock small_lock_at(Job& job, spml::Location word) { return {job, word}; }
+using SmallLocks = LockRoutines<small_lock_at, int>;
+
 }  // namespace
 
-void small_set_lock(Call call, int* lock) {
-    guarded(call, [&](Job& job) {
-        runtime::Messages::require_outside_handler();
-        SmallLock(job, lock).acquire();
-        notify(Ordering::Kind::locked, lock);
-    });
-}
-
-int small_test_lock(Call call, int* lock) {
-    return guarded(call, [&](Job& job) {
-        if (SmallLock(job, lock).try_acquire()) {
-            notify(Ordering::Kind::locked, lock);
-            return 0;
-        }
-        core::after_failed_test(job.self);
-        return 1;
-    });
-}
-
-void small_clear_lock(Call call, int* lock) {
-    guarded(call, [&](Job& job) {
-        SmallLock held(job, lock);
-        notify(Ordering::Kind::unlocking, lock);
-        held.release();
-    });
-}
+void small_set_lock(Call call, int* lock) { SmallLocks::set(call, lock); }
+int small_test_lock(Call call, int* lock) { return SmallLocks::test(call, lock); }
+void small_clear_lock(Call call, int* lock) { SmallLocks::clear(call, lock); }
 
 }  // namespace isomer::api::fortran
