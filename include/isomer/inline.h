@@ -16,6 +16,7 @@
 #endif
 #ifdef __cplusplus
 #pragma GCC diagnostic ignored "-Wold-style-cast"
+#pragma GCC diagnostic ignored "-Wzero-as-null-pointer-constant"
 extern "C" {
 #endif
 
@@ -126,15 +127,17 @@ ISOMER_ALWAYS_INLINE unsigned isomer_sort(unsigned kind, unsigned operation, siz
     return (unsigned)size << 16 | operation << 8 | kind;
 }
 
-/* Older compilers lack the built-in on x86. */
+/* Read each time, as a user-level thread may have moved to another. */
 ISOMER_ALWAYS_INLINE const void* isomer_thread(void) {
-#ifdef __x86_64__
     const void* thread;
+#if defined __x86_64__
     __asm__ __volatile__("mov{q %%fs:0, %0| %0, QWORD PTR fs:0}" : "=r"(thread));
-    return thread;
+#elif defined __aarch64__
+    __asm__ __volatile__("mrs %0, tpidr_el0" : "=r"(thread));
 #else
-    return __builtin_thread_pointer();
+    thread = __builtin_thread_pointer();
 #endif
+    return thread;
 }
 
 /* `data` and `dest` are null where the operation has none. */
@@ -151,16 +154,12 @@ ISOMER_ALWAYS_INLINE void isomer_fill(struct isomer_entry* entry, int pe, size_t
     if (dest) entry->words[1] = (uintptr_t)dest;
 }
 
-/* Whether a lane has taken the operation. A checked one of the same sort opened that. */
-ISOMER_ALWAYS_INLINE int isomer_append(const struct isomer_lanes* lanes, int pe,
-                                       const void* address, unsigned sort, const void* data,
-                                       void* dest) {
-    struct isomer_lane* lane;
+/* Whether the lane has taken the operation. A checked one of the same sort opened it. */
+ISOMER_ALWAYS_INLINE int isomer_append(struct isomer_lane* lane, int pe, const void* address,
+                                       unsigned sort, const void* data, void* dest) {
     struct isomer_entry* entry;
     size_t offset;
-    if (__atomic_load_n(&lanes->writer, __ATOMIC_RELAXED) != isomer_thread()) return 0;
-    lane = __atomic_load_n(&lanes->by_pe[(unsigned)pe], __ATOMIC_RELAXED);
-    if (!lane || __atomic_load_n(&lane->sort, __ATOMIC_RELAXED) != sort) return 0;
+    if (__atomic_load_n(&lane->sort, __ATOMIC_RELAXED) != sort) return 0;
     entry = lane->next;
     offset = (uintptr_t)address - lane->start;
     if (entry == lane->end || offset >= lane->length) return 0;
@@ -173,9 +172,12 @@ ISOMER_ALWAYS_INLINE int isomer_send(const struct isomer_shortcuts* facts, shmem
                                      const void* address, unsigned sort, const void* data,
                                      void* dest) {
     const struct isomer_lanes* lanes = facts->lanes;
+    struct isomer_lane* lane;
     if (!lanes || !isomer_find_pe(ctx, &pe)) return 0;
     if (ctx != SHMEM_CTX_DEFAULT) lanes = ((const struct isomer_created_ctx*)ctx)->lanes;
-    return isomer_append(lanes, pe, address, sort, data, dest);
+    if (__atomic_load_n(&lanes->writer, __ATOMIC_ACQUIRE) != isomer_thread()) return 0;
+    lane = __atomic_load_n(&lanes->by_pe[(unsigned)pe], __ATOMIC_ACQUIRE);
+    return lane && isomer_append(lane, pe, address, sort, data, dest);
 }
 
 ISOMER_ALWAYS_INLINE int isomer_send_atomic(shmem_ctx_t ctx, unsigned operation,

@@ -156,7 +156,7 @@ struct isomer_lane {
 };
 
 struct isomer_lanes {
-    const void* writer; /* The one thread that may append. */
+    const void* writer; /* The one thread that may append. Null until there are lanes. */
     struct isomer_lane* const* by_pe;
 };
 

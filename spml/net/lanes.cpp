@@ -7,6 +7,7 @@ namespace {
 
 // Entries have 32-bit offsets, so they count from a multiple of this.
 constexpr std::size_t reach = std::size_t{1} << 32;
+constexpr std::size_t most_in_use = 2048;
 
 Record common_part(Location location, const SmallOperation& operation) {
     return {operation.kind, operation.op, 0, static_cast<std::uint32_t>(operation.size),
@@ -15,35 +16,48 @@ Record common_part(Location location, const SmallOperation& operation) {
 
 }  // namespace
 
+bool Lanes::append(Target target, const SmallOperation& operation) {
+    Lane* const lane = lane_of(target.pe);
+    if (lane == nullptr) return false;
+    if (!is_maker() && __atomic_load_n(&lane->next, __ATOMIC_RELAXED) != lane->drained)
+        drain(*lane);
+    return isomer_append(is_maker() ? lane : &lane->others, target.pe,
+                         segments_.address_of(target.location), operation.sort(), operation.data,
+                         operation.dest) != 0;
+}
+
 void Lanes::open(Way way, Target target, const SmallOperation& first) {
-    constexpr std::size_t most_in_use = 2048;
-    if (in_use_.size() >= most_in_use) give_up();
-    if (!has_writer()) {
+    if (lanes_by_pe_.empty()) {
         lanes_by_pe_.resize(segments_.n_pes());
         by_pe = lanes_by_pe_.data();
-        __atomic_store_n(&writer, isomer_thread(), __ATOMIC_RELAXED);
-        streams_.lanes_in_use.push_back(this);
+        __atomic_store_n(&writer, maker_, __ATOMIC_RELEASE);
     }
-    if (lanes_by_pe_[target.pe] == nullptr) {
-        lanes_by_pe_[target.pe] = &lanes_[way];
+    if (lane_of(target.pe) == nullptr) {
+        Lane& lane = lanes_[way];
+        lane.way = way;
+        __atomic_store_n(&lanes_by_pe_[target.pe], &lane, __ATOMIC_RELEASE);
         if (append(target, first)) return;  // Its host's lane was open already.
     }
-    Lane& lane = lane_of(target.pe);
+    Lane& lane = *lane_of(target.pe);
     drain(lane);
-    if (!lane.entries) {
-        if (spare_.empty()) spare_.push_back(std::make_unique_for_overwrite<Entries>());
-        lane.entries = std::move(spare_.back());
-        spare_.pop_back();
+    if (!lane.entries && !lane.others.entries) {
+        if (in_use_.size() % most_in_use == most_in_use - 1) flush();
+        if (in_use_.empty()) streams_.lanes_in_use.push_back(this);
         in_use_.push_back(&lane);
     }
-    lane.way = way;
-    lane.common = common_part(target.location, first);
-    const Location start = lane.common.location;
-    lane.start = reinterpret_cast<std::uintptr_t>(segments_.address_of(start));
-    lane.length = std::min(reach, segments_.of(start).size() - start.offset() - (first.size - 1));
-    lane.drained = lane.next = lane.entries->begin();
-    lane.end = lane.entries->end();
-    lane.sort = first.sort();
+    Buffer& buffer = is_maker() ? lane : lane.others;
+    if (!buffer.entries) {
+        if (spare_.empty()) spare_.push_back(std::make_unique_for_overwrite<Entries>());
+        buffer.entries = std::move(spare_.back());
+        spare_.pop_back();
+    }
+    buffer.common = common_part(target.location, first);
+    const Location start = buffer.common.location;
+    buffer.start = reinterpret_cast<std::uintptr_t>(segments_.address_of(start));
+    buffer.length = std::min(reach, segments_.of(start).size() - start.offset() - (first.size - 1));
+    buffer.drained = buffer.next = buffer.entries->begin();
+    buffer.end = buffer.entries->end();
+    buffer.sort = first.sort();
     append(target, first);
 }
 
@@ -55,33 +69,39 @@ void Lanes::write_alone(Way way, Target target, const SmallOperation& operation)
     write_run(way, common_part(target.location, operation), {&entry, 1});
 }
 
-void Lanes::flush() {
-    if (is_writer()) return give_up();
-    for (Lane* lane : in_use_) {
-        __atomic_store_n(&lane->sort, 0, __ATOMIC_RELAXED);
-        drain(*lane);
-    }
+std::optional<std::uint64_t> Lanes::makers_position(Way way) {
+    const auto found = lanes_.find(way);
+    if (found == lanes_.end()) return {};
+    Lane& lane = found->second;
+    drain(lane);
+    return lane.entries && !is_maker() ? std::optional(lane.position) : std::nullopt;
 }
 
-void Lanes::give_up() {
-    for (Lane* lane : in_use_) {
-        lane->sort = 0;
+void Lanes::flush(bool gives_up) {
+    if (in_use_.empty()) return;
+    std::erase_if(in_use_, [&](Lane* lane) {
+        __atomic_store_n(&lane->sort, 0, __ATOMIC_RELAXED);
+        lane->others.sort = 0;
         drain(*lane);
-        spare_.push_back(std::move(lane->entries));
-    }
-    in_use_.clear();
-    __atomic_store_n(&writer, nullptr, __ATOMIC_RELAXED);
-    std::erase(streams_.lanes_in_use, this);
+        if (lane->others.entries) spare_.push_back(std::move(lane->others.entries));
+        if (lane->entries && gives_up) spare_.push_back(std::move(lane->entries));
+        return !lane->entries;
+    });
+    if (in_use_.empty()) std::erase(streams_.lanes_in_use, this);
 }
 
 void Lanes::drain(Lane& lane) {
-    const isomer_entry* const end = __atomic_load_n(&lane.next, __ATOMIC_ACQUIRE);
-    while (lane.drained != end)
-        lane.drained += write_run(lane.way, lane.common, {lane.drained, end});
+    for (Buffer* buffer : {&lane.others, static_cast<Buffer*>(&lane)}) {
+        const isomer_entry* const end = __atomic_load_n(&buffer->next, __ATOMIC_ACQUIRE);
+        while (buffer->drained != end) {
+            buffer->drained += write_run(lane.way, buffer->common, {buffer->drained, end});
+            buffer->position = lane.way.stream->written;
+        }
+    }
 }
 
 // Takes as many as fit one packet, and says how many that was. It waits for no room in the pool or
-// the window: the writer does so before it fills the lane again.
+// the window: a thread does so before it fills the lane again.
 std::size_t Lanes::write_run(Way way, Record common, std::span<const isomer_entry> entries) {
     using Entry = isomer_entry;
     PacketStream& stream = *way.stream;

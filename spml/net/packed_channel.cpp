@@ -32,7 +32,6 @@ PackedChannel::PackedChannel(std::shared_ptr<Port> port, ChannelUse use)
 }
 
 PackedChannel::~PackedChannel() {
-    if (!lanes_.has_writer()) return;
     const std::lock_guard lock(port_);
     lanes_.give_up();
 }
@@ -198,17 +197,20 @@ bool PackedChannel::gathers(int pe, Location location) {
 void PackedChannel::go_direct(int pe) {
     if (peers_.empty() || peers_[pe] == Peer::direct) return;
     if (peers_[pe] != Peer::unused) {
-        peers_[pe] = Peer::leaving_gateway;
-        lanes_.detach(pe);
-        lanes_.flush();
-        // Another thread that has lanes may yet finish an entry for the gateway.
-        const bool may_recur = lanes_.has_writer();
-        if (PacketStream& via = streams().to(gateway_of(pe)); via.pe != pe) {
-            const std::uint64_t position = via.written;
+        PacketStream& via = streams().to(gateway_of(pe));
+        // If the lanes' maker may yet finish an entry for the gateway, every call must look again.
+        const std::optional<std::uint64_t> late = lanes_.makers_position({&via, true});
+        if (std::exchange(peers_[pe], Peer::leaving_gateway) == Peer::gathered) {
+            lanes_.detach(pe);
+            departures_[pe] = via.written;
+        }
+        const std::uint64_t position = std::max(departures_[pe], late.value_or(0));
+        if (via.pe != pe) {
             outbox().request_answer(via, position);
             port_.wait_until([&] { return via.acknowledged >= position; });
         }
-        if (may_recur) return;
+        if (late) return;
+        departures_.erase(pe);
     }
     peers_[pe] = Peer::direct;
     ++direct_peers_;
@@ -230,8 +232,8 @@ bool PackedChannel::join_run(Target target, const SmallOperation& operation) {
     PacketStream& stream = gathered ? streams().to(gateway_of(pe)) : stream_to(pe);
     const bool repeats = std::exchange(stream.latest_sort, operation.sort()) == operation.sort();
     const auto suits_a_lane = [&] {
-        return repeats && holds_back(stream) && lanes_.may_open() &&
-               (gathered || peers_.empty() || peers_[pe] == Peer::direct);
+        return repeats && holds_back(stream) &&
+               (peers_.empty() || peers_[pe] != Peer::leaving_gateway);
     };
     if (!gathered && (!suits_a_lane() || port_.shared().segments.of(target.location).is_on_gpu()))
         return false;

@@ -76,6 +76,8 @@ private:
     Marks<PacketStream> marks_;
     Lanes lanes_;
     std::vector<Peer> peers_;  // Empty unless the channel gathers.
+    std::map<int, std::uint64_t>
+        departures_;  // Where each that leaves ended in its gateway's stream.
     std::size_t direct_peers_ = 0;
 };
 

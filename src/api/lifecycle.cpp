@@ -41,6 +41,7 @@ void disown_library() {
     open_to_calls = library = nullptr;
     fast.job = nullptr;  // What is left are plain loads and stores, which harm nobody.
     fast.shortcuts.outbox = isomer_facts.outbox = nullptr;
+    fast.shortcuts.lanes = isomer_facts.lanes = nullptr;
     inspect::races::disown();
     const pid_t parent = process.pid;
     (new (&process) Process)->pid = parent;

@@ -27,9 +27,13 @@ class Openings(JobTest):
 
 
 class Aarch64(unittest.TestCase):
-    def instructions(self, body):
+    WITHOUT_LANES = """#include <isomer/inline.h>
+        #define isomer_send_small(...) 0
+        #define isomer_send_atomic(...) 0\n"""
+
+    def instructions(self, body, start=WITHOUT_LANES):
         source = SCRATCH / "ordered.c"
-        source.write_text(f"#include <shmem.h>\nvoid use(void* at, void* own) {{ {body} }}\n")
+        source.write_text(f"{start}#include <shmem.h>\nvoid use(void* at, void* own) {{ {body} }}\n")
         result = run([TOOLS / "oshcc", "--target=aarch64-linux-gnu", "-march=armv8.1-a",
                       "-ffreestanding", "-O2", "-S", "-o", "-", source], {"ISOMER_CC": "clang"})
         self.assertEqual(result.returncode, 0, result.stderr)
@@ -43,6 +47,11 @@ class Aarch64(unittest.TestCase):
         body = "long i = *(long*)own; shmem_long_p((long*)at + i / shmem_n_pes(), 1, " \
                "i % shmem_n_pes());"
         self.assertEqual(self.instructions(body).count("sdiv"), 1)
+
+    def test_a_lane_is_inlined_too_and_publishes_its_entry(self):
+        for call in ("shmem_ctx_long_get_nbi(own, own, at, 1, 1);",
+                     "shmem_ctx_long_atomic_add(own, at, 1, 1);"):
+            self.assertIn("\tstlr\t", self.instructions(call, start=""))
 
     def test_a_get_acquires_and_a_put_releases(self):
         for body, instructions in {

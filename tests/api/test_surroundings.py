@@ -73,6 +73,11 @@ class Process(JobTest):
         self.succeeds(PROGRAM, "run_another_program", settings={"OMPI_COMM_WORLD_SIZE": "2"})
         self.succeeds(PROGRAM, "fork_a_child_that_inits")
 
+    def test_a_forked_child_cannot_use_the_network(self):
+        result = run(launch_command(2, PROGRAM, "fork_a_child_that_puts"), NETWORK)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        self.assertEqual(result.stderr.count("shmem_long_p: called in a child of fork"), 5)
+
     def test_a_forked_child_takes_no_part_in_collectives(self):
         self.succeeds(PROGRAM, "fork_a_child_that_cleans_up")
         result = run(launch_command(2, PROGRAM, "fork_a_child_that_syncs"))

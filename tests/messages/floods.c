@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <shmemx.h>
+#include <unistd.h>
 
 #include "../api/programs/scenario.h"
 
@@ -112,30 +113,92 @@ static void* add_and_look(void* shared) {
     return NULL;
 }
 
-// A thread that has lanes ends, and another completes them.
+// The context's maker, which takes no lock, sends while the others do.
 static void threads(void) {
     pthread_t senders[3];
     shmem_ctx_t ctx;
     EXPECT(shmem_ctx_create(0, &ctx) == 0);
     for (int i = 0; i < 3; ++i) pthread_create(&senders[i], NULL, add_and_look, ctx);
-    for (int i = 0; i < 3; ++i) pthread_join(senders[i], NULL);
     add_to_all(ctx, heap_cells, ROUNDS);
+    for (int i = 0; i < 3; ++i) pthread_join(senders[i], NULL);
     shmem_ctx_destroy(ctx);
     expect_each(heap_cells, (3L * pes * (ROUNDS / 30) + ROUNDS) * pes);
 }
 
+static void* put_twos(void* ctx) {
+    for (int i = 0; i < CELLS; ++i) shmem_ctx_long_p(ctx, &heap_cells[i], 2, (me + pes / 2) % pes);
+    shmem_ctx_fence(ctx);
+    return NULL;
+}
+
+// A fence orders the puts of different threads, whichever comes last.
+static void threads_in_turn(void) {
+    shmem_ctx_t ctx;
+    EXPECT(shmem_ctx_create(0, &ctx) == 0);
+    for (int turns = 1; turns <= 8; ++turns) {
+        shmem_ctx_session_start(ctx, SHMEM_CTX_SESSION_BATCH, NULL, 0);
+        for (int turn = 1; turn <= turns; ++turn) {
+            for (int i = 0; i < CELLS && turn % 2 == 1; ++i)
+                shmem_ctx_long_p(ctx, &heap_cells[i], 1, (me + pes / 2) % pes);
+            shmem_ctx_fence(ctx);
+            if (turn % 2 == 1) continue;
+            pthread_t other;
+            pthread_create(&other, NULL, put_twos, ctx);
+            pthread_join(other, NULL);
+        }
+        shmem_ctx_session_stop(ctx);
+        shmem_ctx_quiet(ctx);
+        expect_each(heap_cells, 2 - turns % 2);
+    }
+    shmem_ctx_destroy(ctx);
+}
+
+static void ignore(const shmemx_am_message_t* message) { (void)message; }
 static void note(const shmemx_am_message_t* message) { heap_cells[1] = message->pe + 1; }
 
-// PE 0's gateway is the first PE of the last PE's host, and stays out of the library.
+static int is_over(void) { return __atomic_load_n(&heap_cells[0], __ATOMIC_ACQUIRE) != 0; }
+
+// The last PE awaits a message from `sender`, and then tells everyone.
+static void finish_once_heard(int sender) {
+    if (me == pes - 1) {
+        shmem_long_wait_until(&heap_cells[1], SHMEM_CMP_EQ, sender + 1);
+        for (int pe = 0; pe < pes; ++pe) shmem_long_atomic_set(&heap_cells[0], 1, pe);
+    }
+    while (!is_over()) sched_yield();
+    shmem_barrier_all();
+    heap_cells[0] = heap_cells[1] = 0;
+    shmem_barrier_all();
+}
+
+// PE 0's gateway stays out of the library.
 static void absent_gateway(void) {
     const int handler = shmemx_am_register(note);
     if (me == 0) shmemx_am_request(handler, NULL, 0, NULL, 0, pes - 1);
-    if (me == pes - 1) {
-        shmem_long_wait_until(&heap_cells[1], SHMEM_CMP_EQ, 1);
-        for (int pe = 0; pe < pes; ++pe) shmem_long_atomic_set(&heap_cells[0], 1, pe);
+    finish_once_heard(0);
+}
+
+// The last PE's neighbour is flooded, and stays out of the library.
+static void absent_neighbour(void) {
+    const int filler = shmemx_am_register(ignore), handler = shmemx_am_register(note);
+    for (int n = 0; n < 24000 && me == 0; ++n) shmemx_am_request(filler, NULL, 0, NULL, 0, pes - 2);
+    if (me == 0) shmemx_am_request(handler, NULL, 0, NULL, 0, pes - 1);
+    finish_once_heard(0);
+}
+
+static void dawdle(const shmemx_am_message_t* message) {
+    for (volatile int n = 0; n < 2000 && !is_over(); n = n + 1) (void)message;
+}
+
+// The PEs before the sender flood the last one until it has been heard.
+static void among_floods(void) {
+    const int filler = shmemx_am_register(dawdle), handler = shmemx_am_register(note);
+    const int sender = pes / 2;
+    while (me < sender && !is_over()) shmemx_am_request(filler, NULL, 0, NULL, 0, pes - 1);
+    if (me == sender) {
+        usleep(100000);
+        shmemx_am_request(handler, NULL, 0, NULL, 0, pes - 1);
     }
-    while (__atomic_load_n(&heap_cells[0], __ATOMIC_ACQUIRE) == 0) sched_yield();
-    shmem_barrier_all();
+    finish_once_heard(sender);
 }
 
 int main(void) {
@@ -150,7 +213,10 @@ int main(void) {
     left_behind();
     team_context();
     threads();
+    threads_in_turn();
     absent_gateway();
+    absent_neighbour();
+    among_floods();
     shmem_finalize();
     return 0;
 }

@@ -74,7 +74,7 @@ foreach name, command : hosts_scenarios
 endforeach
 foreach name : ['delivery', 'floods', 'relays', 'waiting']
   test(name + '-gathered', find_program('../hosts/require_testbed'),
-    args: [files('../hosts/testbed'), '2', oshrun, '--host', 'host1:2,host2:3',
+    args: [files('../hosts/testbed'), '2', oshrun, '--host', 'host1:4,host2:2',
            hosts_scenarios[name]],
     env: {'SHMEM_GATHER_ABOVE': '0'},
     depends: transport_plugins, suite: 'messages', timeout: 120)

@@ -101,7 +101,7 @@ def inline_definitions() -> Iterator[str]:
         mention = "" if constant else f'__asm__(".globl {routine.name}"); '
         yield f"""
 {"__attribute__((__const__, __cold__)) " * constant}{routine.declaration(relay(routine))};
-{"ISOMER_DEPRECATED " * routine.deprecated}ISOMER_ROUTINE {head} {{
+{"ISOMER_DEPRECATED " * routine.deprecated}ISOMER_FAST {head} {{
 {"".join(variables)}    if (__builtin_expect({condition}, 1)) {{
         {statement}
     }} else {unless_sent}{{

@@ -1,7 +1,6 @@
 #include "runtime/messages/relay.hpp"
 
 #include "base/error.hpp"
-#include "runtime/messages/frame.hpp"
 #include "spml/gateways.hpp"
 
 namespace isomer::runtime {
@@ -21,12 +20,16 @@ bool Relay::move_frames() {
         const Incoming rings = rings_of(gateways_[gateway]);
         std::uint64_t* const lock = rings.word(layout_.relay_lock());
         if (!rings.is_rung() || __atomic_exchange_n(lock, 1, __ATOMIC_ACQUIRE) != 0) continue;
-        rings.answer_doorbell([&](int sender) {
+        senders_.clear();
+        rings.answer_doorbell([&](int sender) { senders_.push_back(sender); });
+        // In a fixed order, the first could take all the room that a target ever makes.
+        std::ranges::shuffle(senders_, random_);
+        for (const int sender : senders_) {
             const bool moved_requests = move_frames(gateway, sender, RingKind::requests);
-            if (move_frames(gateway, sender, RingKind::replies) && moved_requests) return;
+            if (move_frames(gateway, sender, RingKind::replies) && moved_requests) continue;
             const auto [word, update] = layout_.ring_of_doorbell(sender);
             spml::shm::apply(rings.address_of(word), update, nullptr);
-        });
+        }
         __atomic_store_n(lock, 0, __ATOMIC_RELEASE);
     }
     return frames_moved_ != before;
@@ -34,23 +37,48 @@ bool Relay::move_frames() {
 
 // False if any was left.
 bool Relay::move_frames(int gateway, int sender, RingKind ring) {
-    return rings_of(gateways_[gateway])
-        .read(
-            sender, ring,
-            [&](std::byte* frame, const std::byte* /*end*/) {
-                return frame + (deliver(gateway, sender, ring, frame)
-                                    ? FrameHeader(frame).frame_size()
-                                    : 0);
-            },
-            [&](std::uint64_t bytes) {
-                route_.atomic({sender, layout_.freed(gateways_[gateway], ring)},
-                              {spml::AtomicOp::add, sizeof bytes, bytes});
-            });
+    const bool moved_all =
+        rings_of(gateways_[gateway])
+            .read(
+                sender, ring,
+                [&](std::byte* frame, const std::byte* /*end*/) {
+                    return frame + (deliver(gateway, sender, ring, frame)
+                                        ? FrameHeader(frame).frame_size()
+                                        : 0);
+                },
+                [&](std::uint64_t bytes) {
+                    route_.atomic({sender, layout_.freed(gateways_[gateway], ring)},
+                                  {spml::AtomicOp::add, sizeof bytes, bytes});
+                });
+    if (!moved_all) pass_obstacle(gateway, sender, ring);
+    return moved_all;
+}
+
+// All that is left before `passed` is for the PE that the first frame is for.
+void Relay::pass_obstacle(int gateway, int sender, RingKind ring) {
+    const Incoming from = rings_of(gateways_[gateway]);
+    const auto frame_at = [&](std::uint64_t position) {
+        return from.address_of(layout_.frame_at(sender, ring, position));
+    };
+    RingLayout::Positions& at = from.positions(sender, ring);
+    const int obstacle = FrameHeader(frame_at(at.read)).addressee();
+    const std::uint64_t end = from.load(layout_.written(sender, ring));
+    for (at.passed = std::max(at.passed, at.read); at.passed < end;) {
+        std::byte* const frame = frame_at(at.passed);
+        const FrameHeader envelope(frame);
+        if (envelope.addressee() != obstacle) {
+            if (!deliver(gateway, sender, ring, frame)) return;
+            const FrameHeader empty = FrameHeader::envelope(has_passed, envelope.body_size());
+            std::memcpy(frame, &empty, sizeof empty);
+        }
+        at.passed += envelope.frame_size();
+    }
 }
 
 bool Relay::deliver(int gateway, int sender, RingKind ring, const std::byte* frame) {
     const FrameHeader envelope(frame);
     int target = envelope.addressee();
+    if (target == has_passed) return true;
     const bool seeks_obstacle = target == to_obstacle;
     if (seeks_obstacle) {
         const Incoming from = rings_of(gateways_[gateway]);

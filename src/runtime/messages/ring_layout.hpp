@@ -30,6 +30,7 @@ public:
         std::uint64_t known_freed;
         std::uint64_t read;
         std::uint64_t reported_read;
+        std::uint64_t passed;  // How far the relay has looked beyond `read`.
     };
 
     explicit RingLayout(int n_pes, Location start = {})

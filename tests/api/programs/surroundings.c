@@ -272,6 +272,22 @@ static void fork_a_child_that_syncs(void) {
     shmem_finalize();
 }
 
+// Its parent's puts have opened a lane.
+static void fork_a_child_that_puts(void) {
+    static long word;
+    start();
+    for (int round = 0; round < 5 && me == 0; ++round) {
+        for (int n = 0; n < 20; ++n) shmem_long_p(&word, n, 1);
+        const pid_t child = fork();
+        if (child == 0) {
+            shmem_long_p(&word, 0, 1);
+            _exit(0);
+        }
+        expect_status(child, 1);
+    }
+    shmem_finalize();
+}
+
 static void do_nothing(int signal) { (void)signal; }
 
 static void interrupt_every_call(void) {
@@ -388,6 +404,7 @@ int main(int argc, char** argv) {
         SCENARIO(run_another_program),
         SCENARIO(fork_a_child_that_cleans_up),
         SCENARIO(fork_a_child_that_inits),
+        SCENARIO(fork_a_child_that_puts),
         SCENARIO(fork_a_child_that_syncs),
         SCENARIO(interrupt_every_call),
         SCENARIO(change_folder_and_clear_environment),
