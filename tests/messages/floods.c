@@ -60,16 +60,19 @@ static void fences(void) {
     static uint64_t signal;
     const int far = (me + pes / 2) % pes;
     for (long round = 1; round <= 40; ++round) {
-        for (int i = 0; i < CELLS; ++i) shmem_long_p(&heap_cells[i], round, far);
-        shmem_fence();
-        if (round < 20) {
-            shmem_long_p(&flag, round, far);
+        shmem_ctx_t ctx;
+        EXPECT(shmem_ctx_create(0, &ctx) == 0);
+        for (int i = 0; i < CELLS; ++i) shmem_ctx_long_p(ctx, &heap_cells[i], round, far);
+        shmem_ctx_fence(ctx);
+        if (round % 2 == 0) {
+            shmem_ctx_long_p(ctx, &flag, round, far);
             shmem_long_wait_until(&flag, SHMEM_CMP_EQ, round);
         } else {
-            shmem_long_put_signal(&flag, &round, 1, &signal, round, SHMEM_SIGNAL_SET, far);
+            shmem_ctx_long_put_signal(ctx, &flag, &round, 1, &signal, round, SHMEM_SIGNAL_SET, far);
             shmem_signal_wait_until(&signal, SHMEM_CMP_EQ, round);
         }
         for (int i = 0; i < CELLS; ++i) EXPECT(heap_cells[i] == round);
+        shmem_ctx_destroy(ctx);
         expect_each(heap_cells, round);
     }
 }
