@@ -93,6 +93,7 @@ void Lanes::flush(bool gives_up) {
 void Lanes::drain(Lane& lane) {
     for (Buffer* buffer : {&lane.others, static_cast<Buffer*>(&lane)}) {
         const isomer_entry* const end = __atomic_load_n(&buffer->next, __ATOMIC_ACQUIRE);
+        streams_.lane_entries += end - buffer->drained;
         while (buffer->drained != end) {
             buffer->drained += write_run(lane.way, buffer->common, {buffer->drained, end});
             buffer->position = lane.way.stream->written;

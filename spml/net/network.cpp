@@ -121,8 +121,8 @@ public:
     const Gateways* gateways() const override { return gateways_.get(); }
 
     std::string description() const override {
-        return fmt::format("{}, with {} operations", link_->description(),
-                           native_ ? "native" : "packed");
+        return fmt::format("{}, with {} operations{}", link_->description(),
+                           native_ ? "native" : "packed", gateways_ ? ", gathered by host" : "");
     }
 
 private:

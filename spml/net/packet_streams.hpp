@@ -69,6 +69,7 @@ public:
     std::optional<int> check(unsigned most_silent_checks);
 
     std::vector<Lanes*> lanes_in_use;  // They list themselves.
+    std::uint64_t lane_entries = 0;    // Drained since the port last took the count.
 
     // Any thread may use these three.
     std::atomic<std::uint64_t> fences = 0;

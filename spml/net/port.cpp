@@ -79,6 +79,7 @@ Port::NextLook Port::look_in(NapPolicy::Waking waking) {
     }
 
     const Clock::time_point now = Clock::now();
+    visits_ += std::exchange(streams_.lane_entries, 0);  // Each stands for a visit.
     const std::uint64_t visits = visits_ - std::exchange(visits_at_last_look_, visits_);
     const bool visited = visits > 0;
     // A program that visits very often is present, even if this thread has just pre-empted it.

@@ -97,11 +97,12 @@ constexpr std::array table = {
             [](std::string_view text, Settings& into) {
                 return choose(text, {"cpu", "device"}, into.atomics);
             }},
-    Setting{"SHMEM_GATHER_ABOVE", "", "a number of PEs", "1024",
+    Setting{"SHMEM_GATHER_ABOVE", "", "a number of PEs, or off", "1024",
             "In a larger job, active messages and small operations gather by host instead of by "
             "PE, so that batches stay large.",
             [](std::string_view text, Settings& into) {
-                return assign(into.gather_above, parse_unsigned(text));
+                into.gather_above = UINT64_MAX;
+                return assign(into.gather_above, parse_size(text)) || parse_switch(text) == false;
             }},
     Setting{"SHMEM_LINK_TIMEOUT", "", time_or_off, "60s",
             "End the job when a PE reached through the network has not answered for this long, "

@@ -71,8 +71,10 @@ void Messages::request(int pe, const Message& message) {
     // A PE that only sends still serves the others: after a batch, or after many lone requests.
     if (begins_batch &&
         (__atomic_load_n(&cursor.limit, __ATOMIC_RELAXED) != 0 || ++lone_requests_ % 128 == 0)) {
-        if (spml::Transport* transport = job_.self.paths.transport) transport->poll();
+        spml::Transport* const transport = job_.self.paths.transport;
+        if (transport != nullptr) transport->poll();
         serve();
+        if (transport != nullptr) transport->poll();
     }
     unprobed_[pe] = 1;
     send(pe, RingKind::requests, message);
