@@ -33,7 +33,7 @@ void Lanes::open(Way way, Target target, const SmallOperation& first) {
         __atomic_store_n(&writer, maker_, __ATOMIC_RELEASE);
     }
     if (lane_of(target.pe) == nullptr) {
-        Lane& lane = lanes_[way];
+        Lane& lane = lanes_[{way.stream->pe, way.names_pes}];
         lane.way = way;
         __atomic_store_n(&lanes_by_pe_[target.pe], &lane, __ATOMIC_RELEASE);
         if (append(target, first)) return;  // Its host's lane was open already.
@@ -70,7 +70,7 @@ void Lanes::write_alone(Way way, Target target, const SmallOperation& operation)
 }
 
 std::optional<std::uint64_t> Lanes::makers_position(Way way) {
-    const auto found = lanes_.find(way);
+    const auto found = lanes_.find({way.stream->pe, way.names_pes});
     if (found == lanes_.end()) return {};
     Lane& lane = found->second;
     drain(lane);

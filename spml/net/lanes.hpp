@@ -18,8 +18,6 @@ namespace isomer::spml::net {
 struct Way {
     PacketStream* stream;
     bool names_pes;
-
-    auto operator<=>(const Way&) const = default;
 };
 
 class Lanes final : public isomer_lanes {
@@ -77,8 +75,8 @@ private:
     Marks<PacketStream>& marks_;
     const memheap::SegmentTable& segments_;
     const void* maker_ = isomer_thread();
-    std::map<Way, Lane> lanes_;
-    std::vector<isomer_lane*> lanes_by_pe_;  // Empty until the first is opened.
+    std::map<std::pair<int, bool>, Lane> lanes_;  // By their ways' PEs and kinds.
+    std::vector<isomer_lane*> lanes_by_pe_;       // Empty until the first is opened.
     std::vector<Lane*> in_use_;
     std::vector<std::unique_ptr<Entries>> spare_;
 };

@@ -33,7 +33,8 @@ class Aarch64(unittest.TestCase):
 
     def instructions(self, body, start=WITHOUT_LANES):
         source = SCRATCH / "ordered.c"
-        source.write_text(f"{start}#include <shmem.h>\nvoid use(void* at, void* own) {{ {body} }}\n")
+        source.write_text(f"{start}#include <shmem.h>\n"
+                          f"void use(void* at, void* own) {{ {body} }}\n")
         result = run([TOOLS / "oshcc", "--target=aarch64-linux-gnu", "-march=armv8.1-a",
                       "-ffreestanding", "-O2", "-S", "-o", "-", source], {"ISOMER_CC": "clang"})
         self.assertEqual(result.returncode, 0, result.stderr)
