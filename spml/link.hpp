@@ -93,6 +93,7 @@ struct LinkOptions {
     bool gpu_memory = false;      // The program may come to register some.
     RmaUse rma = RmaUse::always;  // Without it, registrations open nothing and have no key.
     bool group_memory = false;    // It may use shared memory that the user's group can write.
+    std::uint64_t secret = 0;     // The job's, for a link that can ask a connection for it.
 };
 
 struct LinkTraits {

@@ -16,7 +16,7 @@ spml = declare_dependency(
 transports = {}
 if ucx.found()
   transports += {'ucx': {
-    'sources': files('ucx/link.cpp', 'ucx/worker.cpp'),
+    'sources': files('ucx/admission.cpp', 'ucx/imports.cpp', 'ucx/link.cpp', 'ucx/worker.cpp'),
     # Before 1.13, ucx.pc covers libucs too.
     'library': [ucx, dependency('ucx-ucs', include_type: 'system', required: false)],
   }}

@@ -51,7 +51,7 @@ Spml preferred_link(const Settings& settings, const bootstrap::Launcher& launche
 }
 
 std::unique_ptr<Link> open_link(const Settings& settings, bootstrap::Launcher& launcher,
-                                std::optional<Spml> agreed) {
+                                std::optional<Spml> agreed, std::uint64_t secret) {
     const std::filesystem::path folder = library_folder();
     const bool one_host = launcher.has_one_host();
     const std::optional<FastCard> card = card_to_use(launcher);
@@ -68,7 +68,8 @@ std::unique_ptr<Link> open_link(const Settings& settings, bootstrap::Launcher& l
                            .rma = settings.rma == RmaMode::native || device_atomics
                                       ? RmaUse::always
                                       : RmaUse::if_offloaded,
-                           .group_memory = !settings.shortcut || device_atomics};
+                           .group_memory = !settings.shortcut || device_atomics,
+                           .secret = secret};
     auto link = open_link_in(folder, which, options);
     // A PE without a card would not serve the native operations of one that has.
     if (!one_host && !all_offload(launcher, *link) && link->traits().offloads_rma &&

@@ -15,7 +15,7 @@ Spml preferred_link(const Settings& settings, const bootstrap::Launcher& launche
 
 // Collective. Loads the plug-in that the hosts have agreed on, if there are several.
 std::unique_ptr<Link> open_link(const Settings& settings, bootstrap::Launcher& launcher,
-                                std::optional<Spml> agreed);
+                                std::optional<Spml> agreed, std::uint64_t secret);
 using LinkOpener = FunctionRef<decltype(open_link)>;
 
 std::filesystem::path plugin_file(const std::filesystem::path& library_folder, Spml which);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/function_ref.hpp"
+#include "spml/ucx/admission.hpp"
 #include "spml/ucx/support.hpp"
 
 namespace isomer::spml::ucx {
@@ -40,6 +41,7 @@ std::string printed(FunctionRef<void(FILE*)> print) {
 
 Owned<ucp_context_h, ucp_cleanup> create_context(const LinkOptions& options, bool with_rma) {
     set_defaults(options);
+    admit_only(options.secret);
     ucp_config_t* read = nullptr;
     require(ucp_config_read(nullptr, nullptr, &read), "read the UCX_* settings");
     const Owned<ucp_config_t*, ucp_config_release> config(read);

@@ -1,5 +1,6 @@
 #include <cstring>
 
+#include "spml/ucx/admission.hpp"
 #include "spml/ucx/support.hpp"
 
 namespace isomer::spml::ucx {
@@ -71,6 +72,7 @@ public:
         ucp_ep_params_t parameters{};
         parameters.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS;
         parameters.address = reinterpret_cast<const ucp_address_t*>(address.data());
+        const JobSockets connecting;
         require(ucp_ep_create(worker, &parameters, &endpoint_), "connect to another PE");
     }
 
@@ -113,6 +115,7 @@ public:
         parameters.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE;
         parameters.thread_mode = UCS_THREAD_MODE_SERIALIZED;
         ucp_worker_h worker = nullptr;
+        const JobSockets listening;
         require(ucp_worker_create(context, &parameters, &worker), "create a UCX worker");
         worker_.reset(worker);
 
@@ -145,6 +148,7 @@ public:
     }
 
     bool progress() override {
+        const JobSockets connecting_back;
         const bool busy = ucp_worker_progress(worker_.get()) != 0;
         Request::throw_any_failure();
         return busy;

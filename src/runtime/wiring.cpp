@@ -22,9 +22,9 @@ Wiring::Wiring(const Settings& settings, bootstrap::Launcher& launcher, const Ro
               nullptr};
     const auto is_direct = [&](const auto& segment) { return paths_.has_direct_atomics(*segment); };
     if (!std::ranges::all_of(segments.all(), is_direct)) {
-        transport_ =
-            spml::net::open_network(settings, launcher, segments,
-                                    open_link(settings, launcher, roster.link), roster.secret);
+        transport_ = spml::net::open_network(
+            settings, launcher, segments, open_link(settings, launcher, roster.link, roster.secret),
+            roster.secret);
         paths_.transport = transport_.get();
     }
     if (settings.shake.enabled) shake(launcher);

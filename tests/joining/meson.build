@@ -12,6 +12,7 @@ if get_option('b_sanitize') == 'none'
   stranger = executable('stranger', 'stranger.cpp', dependencies: [runtime, headers],
     build_rpath: '$ORIGIN', override_options: ['optimization=0'])
   test('secret', require_testbed,
-    args: [python.full_path(), files('test_secret.py'), stranger, transport_plugins],
+    args: [files('../hosts/testbed'), '3', python.full_path(), files('test_secret.py'), stranger,
+           transport_plugins],
     env: launcher_env, depends: launcher_depends, suite: 'hosts', timeout: 180)
 endif

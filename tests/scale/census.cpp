@@ -183,7 +183,7 @@ private:
 void run(std::span<char*> arguments) {
     if (arguments.size() == 1) {
         memheap::StaticData::instance().share();
-        Census(bootstrap::launcher(), true, [&](auto& /*settings*/, auto& launcher, auto /*link*/) {
+        Census(bootstrap::launcher(), true, [&](auto& /*settings*/, auto& launcher, auto...) {
             return std::make_unique<MeteredLink>(
                 spml::net::open_link_in(arguments[0], Spml::ucx, {launcher.n_pes(), false, false}));
         }).run();
@@ -199,7 +199,7 @@ void run(std::span<char*> arguments) {
     if (host < 0 || host >= doubling_hosts)
         fail("the host must be from 0 to {}", doubling_hosts - 1);
     PhantomLauncher launcher(hosts, pes_on_each, host);
-    Census(launcher, false, [](auto&, auto&, auto) {
+    Census(launcher, false, [](auto&, auto&, auto...) {
         return std::make_unique<MeteredLink>(std::make_unique<PhantomLink>());
     }).run();
 }
