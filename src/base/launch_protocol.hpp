@@ -25,5 +25,7 @@ inline constexpr const char* ending_key = "isomer.ending";
 inline constexpr const char* wants_notices_variable = "ISOMER_WANTS_NOTICES";
 inline constexpr const char* dead_link_notice = "\036isomer:dead-link\n";
 inline constexpr const char* clean_exit_notice = "\036isomer:clean-exit\n";
+// From oshrun's own starter, which asks for its input through the launcher.
+inline constexpr const char* no_connection_notice = "\036isomer:no-connection\n";
 
 }  // namespace isomer::launch_protocol

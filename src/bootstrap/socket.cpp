@@ -164,6 +164,10 @@ Socket Socket::accept() const {
     return opened_by([&] { return accept4(get(), nullptr, nullptr, SOCK_CLOEXEC); });
 }
 
+Socket Socket::adopt(int descriptor) {
+    return opened_by([&] { return descriptor; });
+}
+
 void Socket::limit_waits(std::chrono::milliseconds limit) const {
     const timeval time = {limit.count() / 1000, limit.count() % 1000 * 1000};
     for (const int option : {SO_SNDTIMEO, SO_RCVTIMEO})

@@ -42,6 +42,7 @@ public:
     static Socket listen(SocketAddress& address);  // Chooses the port.
     static Socket connect(const SocketAddress& address, std::chrono::milliseconds limit);
     Socket accept() const;  // Does not wait.
+    static Socket adopt(int descriptor);
 
     int get() const { return descriptor_.get(); }
     explicit operator bool() const { return static_cast<bool>(descriptor_); }

@@ -148,7 +148,6 @@ class HandOff(TestCase):
         self.assert_clean(self.launch("--host", "host2", "wc", "-l", input="line\n" * 300000),
                           ["300000"])
 
-    @unittest.skipIf(LAUNCHER == "srun", "srun reads ahead")
     def test_input_that_no_pe_reads_is_left(self):
         file = self.scratch() / "input"
         file.write_text("a\nb\nc\n")
@@ -156,6 +155,18 @@ class HandOff(TestCase):
         steps = f"{{ {start} true; {start} sh -c 'read x && echo PE read $x || true'; cat; }}"
         for script in f"cat {file} | {steps}", f"{steps} <{file}":
             self.assert_clean(without_ssh_warning(run(*sh(script))), ["PE read a", "b", "c"])
+
+    @unittest.skipUnless(LAUNCHER == "srun", "it is about Slurm")
+    def test_input_arrives_though_the_pe_cannot_connect_to_oshrun(self):
+        result = self.launch("--host", "host2", "-x", "ISOMER_INPUT=0:nowhere", "wc", "-l",
+                             input="line\n" * 30000)
+        self.assert_clean(result, ["30000"])
+
+    @unittest.skipUnless(LAUNCHER == "srun", "it is about Slurm")
+    def test_a_pe_that_has_input_keeps_its_status_and_its_signal(self):
+        self.assertEqual(self.launch("-H", "host2", *sh("exit 5"), input="").returncode, 5)
+        result = self.launch("-H", "host2", *sh("kill -USR1 $$"), input="")
+        self.assertIn("task 0: User defined signal 1", result.stderr)
 
     def test_the_callers_path_finds_the_program(self):
         folder = self.scratch()

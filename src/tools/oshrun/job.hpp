@@ -5,12 +5,15 @@
 
 namespace isomer::oshrun {
 
+// The PEs' streams that oshrun carries between hosts, rather than the launcher.
+enum class Carried : std::uint8_t { nothing, input, everything };
+
 struct Job {
     Options options;
     std::optional<Allocation> allocation{};
     Placement placement{};
     JobEnvironment environment{};
-    bool carries_streams = false;  // Between hosts oshrun does, rather than the launcher.
+    Carried carried = Carried::nothing;
 };
 
 }  // namespace isomer::oshrun

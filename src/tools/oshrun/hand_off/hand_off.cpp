@@ -35,7 +35,7 @@ FileDescriptor file_with(std::string_view text) {
 }
 
 pid_t start_launcher(const LauncherCommand& command, const Signals& signals,
-                     const Output::Ends& output, bool gets_input) {
+                     const Output::Ends& output, FileDescriptor input) {
     const FileDescriptor hosts =
         command.host_file.empty() ? FileDescriptor() : file_with(command.host_file);
     const pid_t parent = getpid();
@@ -45,7 +45,7 @@ pid_t start_launcher(const LauncherCommand& command, const Signals& signals,
     prctl(PR_SET_PDEATHSIG, SIGTERM);  // Unlike SIGKILL, this lets it end the PEs.
     if (getppid() != parent) _exit(EXIT_FAILURE);
     signals.restore();
-    if (!gets_input) dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    if (input) dup2(input.get(), STDIN_FILENO);
     if (output.out) dup2(output.out.get(), STDOUT_FILENO);
     dup2(output.err.get(), STDERR_FILENO);
     if (hosts) dup2(hosts.get(), LauncherCommand::host_file_descriptor);
@@ -87,20 +87,32 @@ void remove_session_folders(pid_t launcher) {
     }
 }
 
-// Slurm's own forwarding is sound, except that it reads ahead.
-std::optional<bootstrap::Door> prepare_to_carry_streams(Job& job, const Launcher& launcher) {
-    if (launcher.dialect == Launcher::Dialect::slurm) return {};
+Carried choose_what_to_carry(const Job& job, const Launcher& launcher) {
+    if (launcher.dialect == Launcher::Dialect::slurm) {
+        // Its own forwarding is sound, except that it reads ahead, which takes nothing that could
+        // be left from a terminal or /dev/null.
+        struct stat input {};
+        const bool may_be_left = fstat(STDIN_FILENO, &input) == 0 && !S_ISCHR(input.st_mode);
+        return may_be_left && job.options.reader.value_or(0) >= 0 &&
+                       !has_launcher_option(job.options, "input i")
+                   ? Carried::input
+                   : Carried::nothing;
+    }
     constexpr std::size_t other_descriptors = 64;
     const std::size_t needed =
         2UL * job.options.pes().value_or(job.placement.pes()) + other_descriptors;
     bootstrap::make_room_for_connections(needed);
-    if (limit_on(RLIMIT_NOFILE) < needed) {
-        fmt::print(stderr,
-                   "oshrun: ulimit -n is below {}, so the launcher carries the output, and may "
-                   "tear or lose lines\n",
-                   needed);
-        return {};
-    }
+    if (limit_on(RLIMIT_NOFILE) >= needed) return Carried::everything;
+    fmt::print(stderr,
+               "oshrun: ulimit -n is below {}, so the launcher carries the output, and may tear or "
+               "lose lines\n",
+               needed);
+    return Carried::nothing;
+}
+
+std::optional<bootstrap::Door> prepare_to_carry_streams(Job& job, const Launcher& launcher) {
+    job.carried = choose_what_to_carry(job, launcher);
+    if (job.carried == Carried::nothing) return {};
     // Like the launcher's own traffic, this is not confined to the PEs' devices.
     const bool stays_here = job.placement.is_on_this_host() && !job.placement.hosts.empty();
     bootstrap::Door door(stays_here ? bootstrap::Interfaces::loopback : bootstrap::Interfaces::all,
@@ -110,11 +122,11 @@ std::optional<bootstrap::Door> prepare_to_carry_streams(Job& job, const Launcher
         setenv(name, value.c_str(), 1);
         job.environment.exported.emplace_back(name);
     };
-    export_variable(streams_variable,
+    export_variable(job.carried == Carried::input ? input_variable : streams_variable,
                     fmt::format("{}:{}", job.options.reader.value_or(0), door.ticket().text()));
-    if (Variables all = job.environment.merged(); !all["PATH"].empty())
+    if (Variables all = job.environment.merged();
+        job.carried == Carried::everything && !all["PATH"].empty())
         export_variable(path_variable, all["PATH"]);
-    job.carries_streams = true;
     return door;
 }
 
@@ -127,13 +139,14 @@ public:
           destination_(job.options, job.options.pes().value_or(job.placement.pes())) {}
 
     int run(const LauncherCommand& command) {
-        const pid_t pid = start_launcher(command, signals_, connect(), !door_);
+        const pid_t pid = start_launcher(command, signals_, connect(), withhold_input());
         if (door_) output_.attend(*door_, std::bind_front(&HandOff::welcome, this));
         output_.start();
         const int status = await(pid);
         signals_.restore();  // The reader of our output may keep us waiting.
         output_.finish();
         input_.reset();
+        launchers_input_.reset();
         remove_session_folders(pid);
         out_.flush();
         err_.flush();
@@ -153,13 +166,25 @@ private:
         const auto through = [&](int stream, Relay& relay) {
             return output_.connect(stream, [&relay](std::string_view text) { relay.take(text); });
         };
-        return {tags_ || door_ ? through(STDOUT_FILENO, out_) : FileDescriptor(),
+        return {tags_ || job_.carried == Carried::everything ? through(STDOUT_FILENO, out_)
+                                                             : FileDescriptor(),
                 through(STDERR_FILENO, err_)};
+    }
+
+    // What the launcher reads in place of our input, if we carry that.
+    FileDescriptor withhold_input() {
+        if (!door_) return {};
+        std::array<int, 2> ends{};
+        if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+            fail_with_errno("cannot start the launcher");
+        to_launcher_ = bootstrap::Socket::adopt(ends[0]);
+        return FileDescriptor(ends[1]);
     }
 
     void welcome(bootstrap::Socket socket, std::string_view introduction) {
         const auto who = bootstrap::from_bytes<StreamIntroduction>(introduction);
-        if (who.stream == STDIN_FILENO) return void(input_.emplace(std::move(socket)));
+        if (who.stream == STDIN_FILENO)
+            return void(input_.emplace(std::move(socket), InputFeeder::To::pe));
         Relay& relay = who.stream == STDOUT_FILENO ? out_ : err_;
         output_.connect(socket, who.stream, [&relay, who](std::string_view text) {
             relay.pass_on(who.pe, std::string(text));
@@ -192,6 +217,8 @@ private:
             notices_.doorbell.reset();
             output_.doorbell().reset();
             if (notices_.dead_link) allow(time_after_dead_link);
+            if (notices_.no_connection && to_launcher_)
+                launchers_input_.emplace(std::move(to_launcher_), InputFeeder::To::launcher);
             while (const auto info = signals_.next()) {
                 forward_to_launcher(*info, pid);
                 if (asks_to_end(static_cast<int>(info->ssi_signo))) allow(time_to_clean_up);
@@ -203,6 +230,8 @@ private:
     const Job& job_;
     std::optional<bootstrap::Door> door_;
     std::optional<InputFeeder> input_;
+    bootstrap::Socket to_launcher_;
+    std::optional<InputFeeder> launchers_input_;
     Signals signals_;
     std::optional<Launcher::Dialect> tags_;
     Destination destination_;

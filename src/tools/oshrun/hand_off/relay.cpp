@@ -68,6 +68,7 @@ void Relay::pass_on(int pe, std::string text) {
     };
     take_out(launch_protocol::dead_link_notice, notices_.dead_link);
     take_out(launch_protocol::clean_exit_notice, notices_.clean_exit);
+    take_out(launch_protocol::no_connection_notice, notices_.no_connection);
     destination_.write(pe, stream_, text);
 }
 

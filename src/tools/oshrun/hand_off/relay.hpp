@@ -13,6 +13,7 @@ namespace isomer::oshrun {
 struct Notices {
     std::atomic<bool> dead_link = false;
     std::atomic<bool> clean_exit = false;
+    std::atomic<bool> no_connection = false;
     Doorbell doorbell;
 };
 

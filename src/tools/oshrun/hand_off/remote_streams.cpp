@@ -2,11 +2,14 @@
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include <atomic>
 
 #include "base/error.hpp"
+#include "base/launch_protocol.hpp"
+#include "base/threads.hpp"
 #include "bootstrap/fields.hpp"
 #include "tools/oshrun/output/output.hpp"
 
@@ -89,13 +92,92 @@ void receive_input(const Socket& from, FileDescriptor to, const std::atomic<bool
     _exit(EXIT_SUCCESS);
 }
 
+// A firewall may admit only srun's own ports.
+void receive_input_from_launcher(FileDescriptor to) {
+    write_all(STDERR_FILENO, launch_protocol::no_connection_notice);
+    for (std::string piece; !(piece = read_from(STDIN_FILENO)).empty();) {
+        if (write_all(to.get(), piece) != 0) return;
+    }
+}
+
+[[noreturn]] void end_as(int wait_status) {
+    if (WIFSIGNALED(wait_status)) {
+        prctl(PR_SET_DUMPABLE, 0);  // Our core would replace the PE's.
+        signal(WTERMSIG(wait_status), SIG_DFL);
+        raise(WTERMSIG(wait_status));
+        sigset_t only{};
+        sigaddset(&only, WTERMSIG(wait_status));
+        pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
+    }
+    _exit(WEXITSTATUS(wait_status));
+}
+
+// What a variable of oshrun's tells a starter.
+struct Invitation {
+    bool reads;
+    bootstrap::Ticket ticket;
+
+    static std::optional<Invitation> take(const char* variable, int pe) {
+        const char* value = std::getenv(variable);
+        if (value == nullptr) return {};
+        const Words parts = split(value, ":");
+        unsetenv(variable);
+        return Invitation{parts.at(0) == std::to_string(pe),
+                          bootstrap::Ticket::from_text(parts.at(1))};
+    }
+
+    Socket connect(int pe, int stream) const {
+        return ticket.enter(bootstrap::bytes_of(StreamIntroduction{pe, stream}));
+    }
+};
+
+// The PE does not wait for the connection, which it may never need.
+[[noreturn]] void serve_input(pid_t child, FunctionRef<Socket()> connect, FileDescriptor to) {
+    Socket from;
+    std::atomic<bool> is_connected = false;
+    std::atomic<bool> has_ended = false;
+    std::thread input([&] {
+        try {
+            from = connect();
+        } catch (const Error&) {
+            return receive_input_from_launcher(std::move(to));
+        }
+        is_connected = true;
+        receive_input(from, std::move(to), has_ended);
+    });
+    int status = 0;
+    waitpid(child, &status, 0);
+    has_ended = true;
+    if (is_connected) {
+        shutdown(from.get(), SHUT_RD);
+        input.join();
+    }
+    end_as(status);
+}
+
 }  // namespace
 
+// Slurm kills what a task leaves behind, which could then not say how much the PE had read. Its
+// signals go to every process of a task.
+void connect_input(int pe) {
+    const std::optional<Invitation> invitation = Invitation::take(input_variable, pe);
+    if (!invitation || !invitation->reads) return;
+    Pipe input = open_pipe();
+    const SignalsBlocked in_the_parent;
+    const pid_t child = fork();
+    if (child < 0) fail_with_errno(fmt::format("cannot start PE {}", pe));
+    if (child > 0) {
+        input.reader = {};
+        serve_input(
+            child, [&] { return invitation->connect(pe, STDIN_FILENO); }, std::move(input.writer));
+    }
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    dup2(input.reader.get(), STDIN_FILENO);
+}
+
 void connect_streams(int pe) {
-    const char* value = std::getenv(streams_variable);
-    if (value == nullptr) return;
-    const Words parts = split(value, ":");
-    unsetenv(streams_variable);
+    const std::optional<Invitation> invitation = Invitation::take(streams_variable, pe);
+    if (!invitation) return;
     std::array<Pipe, 3> pipes = {open_pipe(), open_terminal(), open_pipe()};
     Pipe failure = open_pipe();
 
@@ -106,9 +188,8 @@ void connect_streams(int pe) {
     if (child == 0) {
         std::array<Socket, 3> sockets;
         try {
-            const auto ticket = bootstrap::Ticket::from_text(parts.at(1));
-            for (int stream = parts[0] == std::to_string(pe) ? 0 : 1; stream < 3; ++stream)
-                sockets[stream] = ticket.enter(bootstrap::bytes_of(StreamIntroduction{pe, stream}));
+            for (int stream = invitation->reads ? 0 : 1; stream < 3; ++stream)
+                sockets[stream] = invitation->connect(pe, stream);
         } catch (const std::exception& error) {
             write_all(failure.writer.get(), error.what());
             _exit(EXIT_FAILURE);
@@ -132,7 +213,7 @@ InputFeeder::~InputFeeder() {
     thread_.join();
 }
 
-void InputFeeder::feed() const try {
+void InputFeeder::feed(To to) const try {
     const Pipe spare = open_pipe();
     std::array<pollfd, 2> ready = {{{STDIN_FILENO, POLLIN, 0}, {reader_.get(), POLLIN, 0}}};
     while (TEMP_FAILURE_RETRY(poll(ready.data(), ready.size(), -1)) > 0 && ready[1].revents == 0) {
@@ -140,6 +221,11 @@ void InputFeeder::feed() const try {
         if (const pid_t owner = tcgetpgrp(STDIN_FILENO); owner > 0 && owner != getpgrp()) {
             poll(&ready[1], 1, 200);
             continue;
+        }
+        if (to == To::launcher) {
+            const std::string piece = read_from(STDIN_FILENO);
+            if (!piece.empty() && reader_.send(piece)) continue;
+            return void(shutdown(reader_.get(), SHUT_WR));
         }
         const std::optional<std::string> seen = peek_at_input(spare);
         const std::string piece = seen ? *seen : read_from(STDIN_FILENO);

@@ -64,6 +64,7 @@ void start_pe(Words words) {
     const Options options = parse_options({words.begin() + 1, words.end()}).value();
 
     connect_streams(*pe);
+    connect_input(*pe);
     if (const char* callers = std::getenv(path_variable)) {
         // This host's own folders stay, for a program that only it has.
         const char* own = std::getenv("PATH");

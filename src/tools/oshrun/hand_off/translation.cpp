@@ -32,7 +32,7 @@ public:
           environment_(job.environment),
           allocation_(job.allocation),
           placement_(job.placement),
-          carries_streams_(job.carries_streams),
+          carries_streams_(job.carried != Carried::nothing),
           needs_tags_(needs_tags(job)),
           dialect_(launcher.dialect),
           command_{{launcher.path}},
@@ -59,12 +59,7 @@ private:
     void add(const Words& words) { append(command_.words, words); }
 
     bool has_launcher_option(std::string_view names) const {
-        return std::ranges::any_of(options_.launcher_arguments, [&](const std::string& word) {
-            const std::string name = word.substr(0, word.find('='));
-            return std::ranges::any_of(split(names, " "), [&](const std::string& known) {
-                return name == "-" + known || name == "--" + known;
-            });
-        });
+        return oshrun::has_launcher_option(options_, names);
     }
 
     void refuse_conflicts() const {
@@ -249,6 +244,15 @@ private:
 };
 
 }  // namespace
+
+bool has_launcher_option(const Options& options, std::string_view names) {
+    return std::ranges::any_of(options.launcher_arguments, [&](const std::string& word) {
+        const std::string name = word.substr(0, word.find('='));
+        return std::ranges::any_of(split(names, " "), [&](const std::string& known) {
+            return name == "-" + known || name == "--" + known;
+        });
+    });
+}
 
 LauncherCommand translate(const Job& job, const Launcher& launcher) {
     return Translation(job, launcher).finish();

@@ -15,8 +15,12 @@ struct LauncherCommand {
 
 // Whether the launcher must say which PE wrote each line.
 inline bool needs_tags(const Job& job) {
-    return !job.carries_streams && (job.options.tag_output || job.options.output_folder);
+    return job.carried != Carried::everything &&
+           (job.options.tag_output || job.options.output_folder);
 }
+
+// Whether --launcher-arg gives one of these options, which spaces separate.
+bool has_launcher_option(const Options& options, std::string_view names);
 
 // The command that has `launcher` run the job. Throws Error if it cannot be told to.
 LauncherCommand translate(const Job& job, const Launcher& launcher);

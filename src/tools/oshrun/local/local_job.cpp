@@ -180,7 +180,7 @@ void show(const Job& job, int pes) {
 
 int run_locally(const Job& job) {
     const Clock::time_point started = Clock::now();
-    const auto& [options, allocation, placement, environment, carries_streams] = job;
+    const auto& [options, allocation, placement, environment, carried] = job;
     const Topology topology;
     const int pes = placement.hosts.empty()
                         ? options.pes().value_or(topology.room_for(options.binding))
