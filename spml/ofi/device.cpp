@@ -4,6 +4,7 @@
 #include <rdma/fi_cm.h>
 
 #include <algorithm>
+#include <random>
 
 namespace isomer::spml::ofi {
 namespace {
@@ -13,9 +14,19 @@ void try_to_close(Owned<fid_mr>& registration) {
     if (handle != nullptr && fi_close(&handle->fid) != 0) registration.reset(handle);
 }
 
+// A key is all that RMA asks of a stranger. Half of the keys are left to count up into.
+std::uint64_t unguessable_key(std::size_t key_size) {
+    if (key_size < sizeof(std::uint32_t)) return 0;
+    std::random_device random;
+    const std::uint64_t largest = key_size < sizeof largest ? INT32_MAX : INT64_MAX;
+    return std::uniform_int_distribution<std::uint64_t>(0, largest)(random);
+}
+
 }  // namespace
 
-Device::Device(const fi_info& provider) : provider_(fi_dupinfo(&provider)) {
+Device::Device(const fi_info& provider)
+    : provider_(fi_dupinfo(&provider)),
+      next_key_(unguessable_key(provider.domain_attr->mr_key_size)) {
     if (!provider_) throw std::bad_alloc();
     fabric_ = acquire<fid_fabric>("open the fabric", [&](fid_fabric** fabric) {
         return fi_fabric(provider_->fabric_attr, fabric, nullptr);

@@ -63,7 +63,7 @@ private:
     Owned<fid_cq> completions_;
     int event_descriptor_ = -1;
     bool takes_gpu_memory_ = false;
-    std::atomic<std::uint64_t> next_key_ = 0;
+    std::atomic<std::uint64_t> next_key_;
     std::mutex mutex_;
     std::vector<std::unique_ptr<std::byte[]>> allocations_;
     std::vector<Owned<fid_mr>> registrations_;

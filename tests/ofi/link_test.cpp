@@ -217,6 +217,11 @@ TEST_CASE("overlapping registrations serve a second worker") {
     CHECK(pair.at(8 * KiB, 100) == data);
 }
 
+TEST_CASE("one job's keys do not tell another's") {
+    const auto first_key = [] { return LinkPair().registrations[0]->key; };
+    CHECK(first_key() != first_key());
+}
+
 TEST_CASE("a completion error names the PE, in the provider's own words") {
     LinkPair pair({.error_text = "remote access error 0x13"});
     Contents fetched(8);
