@@ -1,3 +1,4 @@
+#include <ucs/config/global_opts.h>
 #include <ucs/debug/log_def.h>
 
 #include <algorithm>
@@ -25,6 +26,10 @@ void set_defaults(const LinkOptions& options) {
     // Half the usual receive buffers, all of which are pinned. Our windows bound what arrives.
     setenv("UCX_IB_RX_QUEUE_LEN", "2047", 0);
     // Connecting is left blocking: in 1.13, UCX_TCP_CONN_NB fails when both sides connect at once.
+
+    // UCX read this as it loaded, which is before we set it if the program's MPI links UCX.
+    if (const char* warns = std::getenv("UCX_WARN_UNUSED_ENV_VARS"))
+        ucs_global_opts_set_value("WARN_UNUSED_ENV_VARS", warns);
 
     if (options.one_host) setenv("UCX_NET_DEVICES", "lo", 0);
 }
