@@ -1,5 +1,6 @@
 #include "runtime/forced_exit.hpp"
 
+#include <sched.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -67,17 +68,25 @@ Interrupted place_of([[maybe_unused]] const mcontext_t& registers) {
 #endif
 }
 
-// Safe places are the program's own code and a sleeping system call. In a library the thread may
-// hold the allocator's lock or a port's, or have half written a buffer. Once the exit is running,
-// only a handler that sleeps inside one of our routines is abandoned.
+// A wait that sees traffic never sleeps, and the exit's own questions are traffic.
+bool is_yielding(const Interrupted& place) {
+    constexpr std::uintptr_t up_to_the_system_call = 16;
+    return reinterpret_cast<std::uintptr_t>(place.instruction) -
+               reinterpret_cast<std::uintptr_t>(&sched_yield) <
+           up_to_the_system_call;
+}
+
+// Safe places are the program's own code and a system call that sleeps or yields. In a library the
+// thread may hold the allocator's lock or a port's, or have half written a buffer. Once the exit is
+// running, only a handler that sleeps inside one of our routines is abandoned.
 void on_exit_signal(int /*signal*/, siginfo_t* /*info*/, void* context) {
     const Interrupted place = place_of(static_cast<ucontext_t*>(context)->uc_mcontext);
     const auto holds_it = [&](const memheap::ImageRange& range) {
         return range.start <= place.instruction && place.instruction < range.start + range.size;
     };
-    const bool safe = exiting_thread == 0
-                          ? place.slept || std::ranges::any_of(*programs_code, holds_it)
-                          : place.slept && core::current_call.routine != nullptr;
+    const bool safe = exiting_thread == 0 ? place.slept || is_yielding(place) ||
+                                                std::ranges::any_of(*programs_code, holds_it)
+                                          : place.slept && core::current_call.routine != nullptr;
     if (exit_anywhere.exchange(false) || safe) go_on_exiting();
 }
 
