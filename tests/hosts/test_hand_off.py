@@ -168,6 +168,16 @@ class HandOff(TestCase):
         result = self.launch("-H", "host2", *sh("kill -USR1 $$"), input="")
         self.assertIn("task 0: User defined signal 1", result.stderr)
 
+    def test_output_that_cannot_be_written_ends_the_job(self):
+        with open("/dev/full", "w") as full:
+            result = self.launch("--host", "host1", "yes", stdout=full)
+        self.assertEqual(result.returncode, 1)
+        self.assertIn("cannot write the job's output", result.stderr)
+
+    @unittest.skipIf(LAUNCHER == "srun", "Slurm waits for the child or kills it, as the site chooses")
+    def test_a_child_left_running_does_not_hold_the_job(self):
+        self.assert_clean(self.launch("--host", "host2", *sh("sleep 1000 & echo done")), ["done"])
+
     def test_the_callers_path_finds_the_program(self):
         folder = self.scratch()
         self.script(folder / "uname", "echo mine")

@@ -166,8 +166,10 @@ private:
         const auto through = [&](int stream, Relay& relay) {
             return output_.connect(stream, [&relay](std::string_view text) { relay.take(text); });
         };
-        return {tags_ || job_.carried == Carried::everything ? through(STDOUT_FILENO, out_)
-                                                             : FileDescriptor(),
+        // srun takes no notice when a write fails, but may need a terminal for --pty.
+        const bool is_direct =
+            !tags_ && job_.carried != Carried::everything && isatty(STDOUT_FILENO) != 0;
+        return {is_direct ? FileDescriptor() : through(STDOUT_FILENO, out_),
                 through(STDERR_FILENO, err_)};
     }
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <atomic>
@@ -45,12 +46,25 @@ std::optional<std::string> peek_at_input(const Pipe& spare) {
     return size >= 0 ? std::optional(piece) : std::nullopt;
 }
 
-// Returns once oshrun has it all, so that the launcher cannot end the job first.
-void send_output(FileDescriptor from, const Socket& to) {
-    std::array<pollfd, 2> ready = {{{from.get(), POLLIN, 0}, {to.get(), POLLIN, 0}}};
-    while (poll(ready.data(), ready.size(), -1) > 0 && ready[1].revents == 0) {
+// Returns once oshrun has it all, so that the launcher cannot end the job first. `pe` becomes
+// readable as the PE exits. Its children, such as a tee, may finish writing, but not hold the job.
+void send_output(FileDescriptor from, const Socket& to, const FileDescriptor& pe) {
+    constexpr std::chrono::seconds time_for_children{1};
+    std::array<pollfd, 3> ready = {
+        {{from.get(), POLLIN, 0}, {to.get(), POLLIN, 0}, {pe.get(), POLLIN, 0}}};
+    Clock::time_point deadline = never;
+    for (std::size_t late = 0; late < Output::largest_backlog;) {
+        poll_until(ready, deadline);
+        if (ready[2].revents != 0) {
+            ready[2].fd = -1;
+            deadline = Clock::now() + time_for_children;
+        }
+        const bool is_late = Clock::now() >= deadline;
+        if (ready[1].revents != 0 || (is_late && ready[0].revents == 0)) break;
+        if (ready[0].revents == 0) continue;
         const std::string piece = read_from(from.get());
         if (piece.empty() || !to.send(piece)) break;
+        if (is_late) late += piece.size();
     }
     from = {};
     shutdown(to.get(), SHUT_WR);
@@ -75,7 +89,8 @@ void receive_input(const Socket& from, FileDescriptor to, const std::atomic<bool
 
 // Outlives the signals that end the PE, to pass on its last words. It holds the launcher's own
 // streams open, which keeps the launcher waiting for it.
-[[noreturn]] void serve(std::array<Socket, 3> sockets, std::array<Pipe, 3> pipes) {
+[[noreturn]] void serve(std::array<Socket, 3> sockets, std::array<Pipe, 3> pipes,
+                        const FileDescriptor& pe) {
     setsid();
     signal(SIGPIPE, SIG_IGN);
     pipes[0].reader = {};
@@ -83,8 +98,8 @@ void receive_input(const Socket& from, FileDescriptor to, const std::atomic<bool
     pipes[2].writer = {};
     std::atomic<bool> has_ended = false;
     std::thread input([&] { receive_input(sockets[0], std::move(pipes[0].writer), has_ended); });
-    std::thread errors([&] { send_output(std::move(pipes[2].reader), sockets[2]); });
-    send_output(std::move(pipes[1].reader), sockets[1]);
+    std::thread errors([&] { send_output(std::move(pipes[2].reader), sockets[2], pe); });
+    send_output(std::move(pipes[1].reader), sockets[1], pe);
     errors.join();
     has_ended = true;
     shutdown(sockets[0].get(), SHUT_RD);
@@ -180,6 +195,7 @@ void connect_streams(int pe) {
     if (!invitation) return;
     std::array<Pipe, 3> pipes = {open_pipe(), open_terminal(), open_pipe()};
     Pipe failure = open_pipe();
+    const FileDescriptor this_pe(static_cast<int>(syscall(SYS_pidfd_open, getpid(), 0)));
 
     // Twice, so that the PE has no child that it did not start.
     const pid_t child = fork();
@@ -195,7 +211,7 @@ void connect_streams(int pe) {
             _exit(EXIT_FAILURE);
         }
         failure = {};
-        serve(std::move(sockets), std::move(pipes));
+        serve(std::move(sockets), std::move(pipes), this_pe);
     }
     int status = 0;
     if (child < 0 || waitpid(child, &status, 0) < 0 || status != 0)

@@ -15,8 +15,6 @@ namespace {
 
 // On a terminal, an unfinished line that has waited this long may be a prompt.
 constexpr std::chrono::milliseconds prompt_delay{200};
-// No pipe holds more, so whatever follows was written after the job ended.
-constexpr std::size_t largest_backlog = 1 << 20;
 
 // For what is still on its way from other hosts when the job ends.
 constexpr std::chrono::seconds time_to_arrive{2};

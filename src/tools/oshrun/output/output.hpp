@@ -25,6 +25,9 @@ public:
     };
     using Reader = std::function<void(std::string_view)>;
 
+    // No pipe holds more, so whatever follows was written after the job ended.
+    static constexpr std::size_t largest_backlog = 1 << 20;
+
     // With `single_writer`, no line is held back until it is whole.
     Output(Destination& destination, bool single_writer)
         : destination_(destination), single_writer_(single_writer) {}
