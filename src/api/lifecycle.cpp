@@ -200,14 +200,20 @@ int init_thread(Call call, int requested, int* provided) {
 
 void init_through_hub(const bootstrap::Ticket& ticket, bootstrap::Seat seat) {
     const std::lock_guard lock(process.mutex);
-    if (process.depth > 0) fail("this process is already in a job: call shmem_finalize first");
-    // shmem.h tells the compiler that these two never change.
-    if (const auto [pe, n_pes] = process.seat; n_pes != 0 && (pe != seat.pe || n_pes != seat.n_pes))
-        fail("this process has been PE {} of {}, and must be that in any later job", pe, n_pes);
-    hold_standard_descriptors();
-    forget_parents_job();
-    memheap::StaticData::instance().replace_closed_file();
-    memheap::StaticData::instance().share();
+    try {
+        if (process.depth > 0) fail("this process is already in a job: call shmem_finalize first");
+        // shmem.h tells the compiler that these two never change.
+        if (const auto [pe, n_pes] = process.seat;
+            n_pes != 0 && (pe != seat.pe || n_pes != seat.n_pes))
+            fail("this process has been PE {} of {}, and must be that in any later job", pe, n_pes);
+        hold_standard_descriptors();
+        forget_parents_job();
+        memheap::StaticData::instance().replace_closed_file();
+        memheap::StaticData::instance().share();
+    } catch (const Error& error) {
+        bootstrap::excuse_from_hub(ticket, seat, error.what());
+        throw;
+    }
     bootstrap::adopt(bootstrap::join_through_hub(bootstrap::enter_hub(ticket, seat), seat));
     const pid_t earlier = process.pid;
     if (earlier != getpid()) join_job();

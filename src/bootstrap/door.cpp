@@ -21,6 +21,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto time_to_answer = 30s;
+// For this long a visitor may be a PE, and is not sent away to free its descriptor.
+constexpr auto time_to_speak = 1s;
 constexpr std::size_t most_strangers = 4096;
 
 // Takes as long wherever they differ.
@@ -129,9 +131,12 @@ void Door::admit(FunctionRef<void(Socket, std::string_view)> welcome) {
             fail("too many files are open to let every PE connect: raise ulimit -n, which is {}",
                  limit_on(RLIMIT_NOFILE));
         }
-        if (is_full || strangers_.size() == most_strangers) strangers_.pop_front();
+        const auto now = std::chrono::steady_clock::now();
+        if (strangers_.size() == most_strangers ||
+            (is_full && now - strangers_.front().came_at > time_to_speak))
+            strangers_.pop_front();
         if (visitor && visitor.send(bytes_of(ticket_.name)))
-            strangers_.push_back({std::move(visitor), {}});
+            strangers_.push_back({std::move(visitor), {}, now});
     }
 }
 

@@ -26,9 +26,12 @@ struct Ticket {
     std::array<char, 16> secret;
     std::array<SocketAddress, 10> addresses;  // Loopback is the first. Unused ones have port 0.
 
+    // False of one that was cut short, as by copying it as a string.
+    bool is_valid() const { return format == this_format && addresses[0].port != 0; }
+
     // Safe in a variable or a line of text.
     std::string text() const;
-    static Ticket from_text(std::string_view text);  // Its format is 0 if the text is no ticket.
+    static Ticket from_text(std::string_view text);  // Not valid if the text is no ticket.
 
     // Connects and shows the secret, and then `introduction`. Throws Error with each address tried.
     Socket enter(std::string_view introduction) const;
@@ -54,6 +57,7 @@ private:
     struct Stranger {
         Socket socket;
         std::string said;
+        std::chrono::steady_clock::time_point came_at;
     };
 
     Ticket ticket_{};

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <map>
 #include <thread>
+#include <utility>
 
 #include "base/error.hpp"
+#include "base/limits.hpp"
 #include "base/settings.hpp"
 #include "base/text.hpp"
 #include "base/threads.hpp"
@@ -15,6 +17,8 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 using Heading = std::array<std::int32_t, 3>;
+
+Message failure(std::string cause) { return {Topic::failure, EXIT_FAILURE, -1, std::move(cause)}; }
 
 class Hub {
 public:
@@ -27,9 +31,9 @@ public:
 
     void serve() try {
         await_everyone();
-        while (!is_over_ && left_ < n_pes_) listen(-1);
+        while (!ending_ && left_ < n_pes_) listen(-1);
     } catch (const std::exception& error) {
-        tell_all({Topic::failure, EXIT_FAILURE, -1, error.what()});
+        end(failure(error.what()));
     }
 
 private:
@@ -41,10 +45,11 @@ private:
         std::map<int, std::string> values{};
     };
 
+    // Even if one has failed meanwhile, so that the rest learn why.
     void await_everyone() {
         // The first PE to arrive starts the clock again.
         deadline_ = Clock::now() + time_to_arrive_ + std::chrono::minutes(1);
-        while (!is_over_ && (members_.empty() || std::ssize(members_) < n_pes_)) {
+        while (members_.empty() || std::ssize(members_) < n_pes_) {
             if (time_to_arrive_.count() > 0 && Clock::now() > deadline_) name_the_missing();
             listen(100);
             door_.admit([&](Socket socket, std::string_view introduction) {
@@ -65,21 +70,32 @@ private:
              std::chrono::duration<double>(time_to_arrive_).count());
     }
 
+    std::string mistake_of(const Introduction& who) const {
+        if (who.n_pes != n_pes_) {
+            return fmt::format("PE {} says that the job has {} PEs, and PE {} that it has {}",
+                               members_.begin()->first, n_pes_, who.pe, who.n_pes);
+        }
+        if (const std::size_t limit = limit_on(RLIMIT_NOFILE); std::cmp_greater(n_pes_, limit)) {
+            return fmt::format(
+                "a job of {} PEs needs as many open files in the process that made its id, where "
+                "ulimit -Hn allows {}",
+                n_pes_, limit);
+        }
+        if (!members_.contains(who.pe)) return {};
+        return fmt::format("two processes say they are PE {}", who.pe);
+    }
+
     void welcome(Socket socket, const Introduction& who) {
         if (members_.empty()) {
             n_pes_ = who.n_pes;
             deadline_ = Clock::now() + time_to_arrive_;
             make_room_for_connections(n_pes_);
         }
-        const std::string mistake =
-            who.n_pes != n_pes_
-                ? fmt::format("PE {} says that the job has {} PEs, and PE {} that it has {}",
-                              members_.begin()->first, n_pes_, who.pe, who.n_pes)
-            : members_.contains(who.pe) ? fmt::format("two processes say they are PE {}", who.pe)
-                                        : "";
-        if (!mistake.empty()) {
-            Message{Topic::failure, EXIT_FAILURE, -1, mistake}.send(socket);
-            fail("{}", mistake);
+        if (ending_) {
+            ending_->send(std::exchange(socket, {}));
+        } else if (const std::string mistake = mistake_of(who); !mistake.empty()) {
+            failure(mistake).send(std::exchange(socket, {}));
+            end(failure(mistake));
         }
         const bool is_here = who.host == ticket().host && who.pid == getpid();
         members_.emplace(who.pe, Member{std::move(socket), who.host, is_here});
@@ -93,7 +109,7 @@ private:
         poll(ready.data(), ready.size(), milliseconds);
         auto next = ready.begin();
         for (auto& [pe, member] : members_) {
-            if ((next++)->revents == 0 || is_over_) continue;
+            if ((next++)->revents == 0 || ending_) continue;
             if (std::optional<Message> message = Message::receive(member.socket)) {
                 act(pe, member, std::move(*message));
             } else if (member.has_finalized) {
@@ -101,7 +117,7 @@ private:
                 ++left_;
                 last_to_leave_ = pe;
             } else {
-                fail("PE {} has died, or exited before shmem_finalize", pe);
+                end(failure(fmt::format("PE {} has died, or exited before shmem_finalize", pe)));
             }
         }
         if (left_ > 0 && meeting_ > 0)
@@ -127,10 +143,7 @@ private:
                     if (other.host == member.host) message.send(other.socket);
                 }
                 return;
-            default:
-                message.pe = pe;
-                tell_all(message);
-                is_over_ = true;
+            default: message.pe = pe; end(message);
         }
     }
 
@@ -142,12 +155,14 @@ private:
         }
     }
 
-    void tell_all(const Message& message) const {
-        for_each_member([&](const Member& member) { message.send(member.socket); });
+    void end(const Message& ending) {
+        for_each_member([&](const Member& member) { ending.send(member.socket); });
+        for (auto& [pe, member] : members_) member.socket = {};
+        ending_ = ending;
     }
 
     void answer_by_host(Topic topic, FunctionRef<std::string(int pe)> part_of) const {
-        if (is_over_) return;
+        if (ending_) return;
         std::map<std::uint64_t, std::string> hosts;
         for (const auto& [pe, member] : members_) hosts[member.host] += part_of(pe);
         for_each_member([&](const Member& member) {
@@ -163,7 +178,7 @@ private:
     int meeting_ = 0;
     int left_ = 0;
     int last_to_leave_ = 0;
-    bool is_over_ = false;
+    std::optional<Message> ending_;
 };
 
 }  // namespace

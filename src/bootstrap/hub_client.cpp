@@ -10,6 +10,7 @@
 #include "base/settings.hpp"
 #include "base/standard_io.hpp"
 #include "base/text.hpp"
+#include "bootstrap/canary.hpp"
 #include "bootstrap/host_ring.hpp"
 #include "bootstrap/library_thread.hpp"
 
@@ -76,13 +77,14 @@ public:
         tell({Topic::finalized, finalized ? 1 : 0});
     }
 
+    bool is_reachable() const override { return canary_.is_alive(); }
     void set_started() override { enter(Phase::running); }
     void request_flush() override { tell({Topic::flush}); }
     void on_flush(void (*flushed)()) override { after_flush_ = flushed; }
 
     // Waits until the hub has told the others, as it may be a thread of this process.
     void abort(Ending ending, int status, const std::string& message) override {
-        if (getpid() != pid_) return;
+        if (!canary_.is_alive()) return;
         enter(Phase::closing);
         tell({ending == Ending::global_exit ? Topic::exit : Topic::failure, status, 0, message});
         std::unique_lock lock(mutex_);
@@ -124,6 +126,7 @@ private:
     }
 
     void tell(const Message& message) {
+        canary_.require_alive();
         const std::lock_guard lock(sending_);
         message.send(hub_);  // The listener reports a broken connection.
     }
@@ -179,7 +182,7 @@ private:
 
     Socket hub_;
     std::function<void()> farewell_;
-    pid_t pid_ = getpid();
+    Canary canary_;
     std::unique_ptr<HostRing> ring_;  // Null until the first exchange.
     int exchanges_ = 0;
     bool has_finalized_ = false;
@@ -220,6 +223,11 @@ Socket enter_hub(const Ticket& ticket, Seat seat) try {
         "could not reach the process that made the job's id ({}): that must still be running, and "
         "an id serves one attempt to start one job",
         error.what());
+}
+
+void excuse_from_hub(const Ticket& ticket, Seat seat, const std::string& reason) try {
+    Message{Topic::failure, EXIT_FAILURE, 0, reason}.send(enter_hub(ticket, seat));
+} catch (const Error&) {  // NOLINT(bugprone-empty-catch): then no PE is waiting there.
 }
 
 std::unique_ptr<Launcher> join_through_hub(Socket hub, Seat seat, std::function<void()> farewell) {

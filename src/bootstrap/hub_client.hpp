@@ -18,6 +18,8 @@ struct Seat {
 
 // Throws Error if the hub cannot be reached.
 Socket enter_hub(const Ticket& ticket, Seat seat);
+// For a PE that cannot join, so that the others do not wait for it.
+void excuse_from_hub(const Ticket& ticket, Seat seat, const std::string& reason);
 // Waits for the other PEs. `farewell` runs before the process ends, unless the job has failed.
 std::unique_ptr<Launcher> join_through_hub(
     Socket hub, Seat seat, std::function<void()> farewell = [] {});

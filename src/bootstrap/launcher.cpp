@@ -53,6 +53,13 @@ void claim_place() {
     if (was_launched()) setenv(claim_variable, my_claim().c_str(), 1);
 }
 
+// The numbers of closed descriptors may be the program's by now.
+void leave(Launcher* job) {
+    if (job == nullptr || job->is_reachable()) return delete job;
+    [[maybe_unused]] static Launcher* volatile not_a_leak = nullptr;
+    not_a_leak = job;
+}
+
 // A host's report is two fields: the digest of its values, and in the first survey its PEs.
 std::vector<int> take_pes(std::string_view& report) {
     const std::string_view field = take_field(report);
@@ -159,13 +166,13 @@ Launcher& launcher() {
 
 void adopt(std::unique_ptr<Launcher> job) {
     if (job) claim_place();
-    delete std::exchange(adopted, job.release());
+    leave(std::exchange(adopted, job.release()));
 }
 
 void disconnect() {
     disconnected = true;
     adopt(nullptr);
-    delete std::exchange(connection, nullptr);
+    leave(std::exchange(connection, nullptr));
 }
 
 void abandon_connection() {

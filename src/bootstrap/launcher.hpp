@@ -57,6 +57,8 @@ public:
     std::vector<std::uint64_t> gather(std::uint64_t mine);
 
     // The rest concern how a job ends. By default they do nothing, as in a job of one.
+    // False once the program has closed its descriptors. It must then never be destroyed.
+    virtual bool is_reachable() const { return true; }
     // Tells the launcher whether this process may now end without harm to the others.
     virtual void set_finalized(bool /*finalized*/) {}
     // An init has succeeded, so the loss of a PE can no longer be returned as its error.

@@ -1,5 +1,4 @@
 #include <pmix.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <atomic>
@@ -12,11 +11,11 @@
 
 #include "base/cpu.hpp"
 #include "base/error.hpp"
-#include "base/guarded_descriptor.hpp"
 #include "base/launch_protocol.hpp"
 #include "base/limits.hpp"
 #include "base/standard_io.hpp"
 #include "base/threads.hpp"
+#include "bootstrap/canary.hpp"
 #include "bootstrap/fields.hpp"
 #include "bootstrap/host_ring.hpp"
 #include "bootstrap/host_tree.hpp"
@@ -97,8 +96,6 @@ void on_lost_launcher(std::size_t /*handler*/, pmix_status_t /*event*/,
 class Pmix final : public Launcher {
 public:
     Pmix() {
-        require_room(descriptors_to_start, stack_to_start);
-        canary_.reset(memfd_create("isomer-canary", MFD_CLOEXEC));
         {
             const LibraryThreadScope pmix_threads;
             const LeaksExcused its_leaks;
@@ -122,20 +119,13 @@ public:
             PMIx_Register_event_handler(&loss, 1, nullptr, 0, on_lost_launcher, nullptr, nullptr);
     }
 
-    ~Pmix() override {
-        if (is_usable()) {
-            PMIx_Finalize(nullptr, 0);
-        } else {
-            // Their descriptors' numbers may be the program's by now.
-            std::ignore = ring_.release();
-            std::ignore = tree_.release();
-        }
-    }
+    ~Pmix() override { PMIx_Finalize(nullptr, 0); }
+    bool is_reachable() const override { return canary_.is_alive(); }
 
     // PMIx forgets no key, and sends all of them again with each new one. So what need not leave
     // the host goes round the ring, and after the first init the rest goes through the tree.
     std::string exchange(std::string_view value, Audience audience) override {
-        require_usable();
+        canary_.require_alive();
         if (!ring_) join_ring();
         std::string name = fmt::format("isomer.{}", exchanges_++);
         if (inits_ > 1 && !has_one_host() && pass_through_tree(name, value)) return name;
@@ -149,13 +139,13 @@ public:
     std::string fetch(int pe, const std::string& name) override {
         if (const std::lock_guard lock(passed_mutex_); passed_.contains(name))
             return passed_[name].at(pe);
-        require_usable();
+        canary_.require_alive();
         const Value value = get(static_cast<pmix_rank_t>(pe), name.c_str());
         return {value->data.bo.bytes, value->data.bo.size};
     }
 
     void barrier() override {
-        require_usable();
+        canary_.require_alive();
         const bool joins = tree_ && !leaders().empty() && !std::exchange(has_joined_tree_, true);
         joins ? join_tree() : fence();
     }
@@ -165,7 +155,7 @@ public:
     }
 
     void set_finalized(bool finalized) override {
-        require_usable();
+        canary_.require_alive();
         if (!finalized) {
             passed_.clear();
             ++inits_;
@@ -178,7 +168,7 @@ public:
 
     // An event for the whole job would hang Open MPI 4.1's daemons.
     void request_flush() override {
-        require_usable();
+        canary_.require_alive();
         // Default handlers, such as an MPI library's, would take an unknown event for an error.
         static const pmix_info_t only_our_handler = directive(PMIX_EVENT_NON_DEFAULT);
         PMIx_Notify_event(
@@ -188,10 +178,10 @@ public:
 
     void on_flush(void (*flushed)()) override { after_flush = flushed; }
 
-    bool prints_aborts() const override { return prints_aborts_ && is_usable(); }
+    bool prints_aborts() const override { return prints_aborts_ && canary_.is_alive(); }
 
     void abort(Ending ending, int status, const std::string& message) override {
-        if (!is_usable()) return;
+        if (!canary_.is_alive()) return;
         if (prints_aborts_) {
             pmix_value_t reason{};
             reason.type = PMIX_UINT8;
@@ -207,17 +197,6 @@ public:
     }
 
 private:
-    // A PMIx call would wait forever in a child of fork, which lacks PMIx's thread, or if the
-    // program has closed PMIx's descriptors. The canary is opened beside those, so it is closed
-    // with them.
-    bool is_usable() const { return getpid() == pid_ && canary_.get() >= 0; }
-    void require_usable() const {
-        if (is_usable()) return;
-        fail(
-            "the program has closed the descriptors that lead to its launcher: close only "
-            "descriptors that it opened, or do so before shmem_init");
-    }
-
     std::size_t place_of(int pe) const {
         return std::ranges::lower_bound(host_pes_, pe) - host_pes_.begin();
     }
@@ -333,8 +312,7 @@ private:
 
     pmix_proc_t self_{};
     bool prints_aborts_ = false;
-    pid_t pid_ = getpid();
-    GuardedDescriptor canary_;
+    Canary canary_;  // Once it has died, a PMIx call would wait forever.
     unsigned exchanges_ = 0;
     std::unique_ptr<HostRing> ring_;  // Null until the first exchange.
     bool ring_is_whole_ = false;
@@ -348,6 +326,9 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Launcher> connect_pmix() { return std::make_unique<Pmix>(); }
+std::unique_ptr<Launcher> connect_pmix() {
+    require_room(descriptors_to_start, stack_to_start);
+    return std::make_unique<Pmix>();
+}
 
 }  // namespace isomer::bootstrap

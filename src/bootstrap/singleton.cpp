@@ -31,8 +31,7 @@ void refuse_foreign_launcher() {
         if (value == nullptr || parse_unsigned(value).value_or(0) < at_least) continue;
         fail(
             "{}={} shows that a launcher started this program, but it offers no PMIx or PMI_FD: "
-            "use "
-            "oshrun, prterun, mpirun, mpiexec, or srun with --mpi=pmix or --mpi=pmi2",
+            "use oshrun, prterun, mpirun, mpiexec, or srun with --mpi=pmix or --mpi=pmi2",
             variable, quote(value));
     }
 }

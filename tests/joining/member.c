@@ -1,5 +1,6 @@
 // One PE of a job that starts from an id in a file: member FILE PE NPES [WAY]. PE 0 makes the id.
 // WAY is how the last PE ends, or another scenario.
+#define _GNU_SOURCE
 #include <shmemx.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -48,6 +49,9 @@ static void make_mistakes(void) {
     failed(shmemx_get_unique_id(NULL));
     failed(shmemx_init_unique_id(&id, 0, 1));
     failed(shmemx_get_unique_id(&id));
+    shmemx_unique_id_t cut = id;
+    memset((char*)&cut + 32, 0, sizeof cut - 32);
+    failed(shmemx_init_unique_id(&cut, 0, 1));
     failed(shmemx_init_unique_id(&id, 2, 2));
     failed(shmemx_init_unique_id(&id, 0, 0));
     failed(shmemx_init_unique_id(&id, 0, 1));
@@ -69,6 +73,7 @@ int main(int argc, char** argv) {
     way = argc > 4 ? argv[4] : "";
     shmemx_unique_id_t id;
     pass_id(argv[1], pe, &id);
+    if (is("busy")) shmem_init();
     if (failed(shmemx_init_unique_id(&id, pe, npes))) {
         if (!is("retry")) return 7;
         unsetenv("SHMEM_SHAKE");
@@ -89,10 +94,12 @@ int main(int argc, char** argv) {
         }
         if (is("kill") || is("kill-first")) raise(SIGKILL);
         if (is("global-exit")) shmem_global_exit(5);
+        if (is("close")) closefrom(3);
         if (is("bad-pe")) shmem_long_p(&from_previous, 0, npes);
     }
     if (is("return")) return 0;
     shmem_finalize();
+    if (is("close-later") && pe != 0) closefrom(3);
     if (is("again") || (is("alone-again") && pe == 0)) {
         shmem_init();
         pass_number_on();

@@ -3,9 +3,11 @@ import os
 import shlex
 import shutil
 import socket
+import socketserver
 import struct
 import subprocess
 import sys
+import threading
 import unittest
 from pathlib import Path
 
@@ -89,6 +91,20 @@ class UniqueId(OnHosts):
         self.assert_all_return([self.member(0, 3, SHMEM_START_TIMEOUT=1)],
                                "PEs 1-2 of 3 did not arrive within 1 s")
 
+    def test_closing_the_librarys_descriptors(self):
+        first, last = self.job("close", "11")
+        self.assertEqual((first[0], last[0]), (1, 1))
+        self.assertIn("has closed the descriptors", last[2])
+
+    def test_closing_them_after_finalize(self):
+        self.assertEqual([end[0] for end in self.job("close-later", "11")], [0, 0])
+
+    def test_a_pe_that_cannot_join_tells_the_rest(self):
+        self.assert_all_return([self.member(0, 2), self.member(1, 2, "busy")], "already in a job")
+
+    def test_more_pes_than_descriptors(self):
+        self.assert_all_return([self.member(0, 2**31 - 1)], "ulimit -Hn")
+
     def test_sizes_that_differ(self):
         self.assert_all_return([self.member(0, 3), self.member(1, 2)], "says that the job has")
 
@@ -116,8 +132,8 @@ class UniqueId(OnHosts):
     def test_bad_arguments(self):
         result = run(program("member"))
         self.assert_clean(result)
-        pieces = ["id is", "not one that", "pe 2 is out of range", "npes is 0", "already in a job",
-                  "serves one attempt", "has been PE 0 of 1"]
+        pieces = ["id is", "not one that", "not one that", "pe 2 is out of range", "npes is 0",
+                  "already in a job", "serves one attempt", "has been PE 0 of 1"]
         self.assertEqual(len(result.stdout.splitlines()), len(pieces), result.stdout)
         for line, piece in zip(result.stdout.splitlines(), pieces):
             self.assertIn(piece, line)
@@ -168,7 +184,40 @@ class Pmi(TestCase):
             self.assert_one_message(run(ENDINGS, env={"PMI_FD": "99"} | variables), 1, piece)
 
 
+class StoreConnection(socketserver.StreamRequestHandler):
+    """Stands in for PyTorch's store, with the four queries that the library makes."""
+    values: dict[bytes, bytes] = {}
+
+    def field(self):
+        return self.rfile.read(*struct.unpack("Q", self.rfile.read(8)))
+
+    def handle(self):
+        assert self.rfile.read(5) == struct.pack("=BI", 0, 0x3C85F7CE)
+        while query := self.rfile.read(1):
+            if query == b"\1":
+                key = self.field()
+                self.values[key] = self.field()
+            elif query == b"\3":
+                value = self.values[self.field()]
+                self.wfile.write(struct.pack("Q", len(value)) + value)
+            else:
+                assert query + self.rfile.read(8) == struct.pack("=BQ", 5, 1)
+                self.wfile.write(b"\0" if self.field() in self.values else b"\1")
+
+
 class Torchrun(OnHosts):
+    def test_a_stand_in_for_its_store_serves_one_job_after_another(self):
+        store = socketserver.ThreadingTCPServer(("host1", 0), StoreConnection)
+        self.addCleanup(store.server_close)
+        store.daemon_threads = True
+        threading.Thread(target=store.serve_forever, args=[0.01]).start()
+        self.addCleanup(store.shutdown)
+        for hosts in "11", "12":
+            ends = self.ends([self.begin(hosts[pe], ENDINGS, RANK=pe, WORLD_SIZE=2,
+                                         LOCAL_WORLD_SIZE=hosts.count("1"), MASTER_ADDR="host1",
+                                         MASTER_PORT=store.server_address[1]) for pe in (1, 0)])
+            self.assertEqual(ends, [(0, "PE 1 of 2\n", ""), (0, "PE 0 of 2\n", "")])
+
     @unittest.skipUnless(TORCHRUN, "torchrun is not installed")
     def test_one_host_with_a_restart(self):
         script = f'{ENDINGS} && [ "$TORCHELASTIC_RESTART_COUNT" = 1 ] || {{ sleep 1; exit 1; }}'

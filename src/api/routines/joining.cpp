@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "base/limits.hpp"
+
 namespace isomer::api {
 namespace {
 
@@ -16,6 +18,7 @@ int returning_errors(const Call& call, FunctionRef<void()> body) noexcept {
         return 0;
     } catch (const std::exception& error) {
         latest_failure = fmt::format("{}: {}", call.routine->name, error.what());
+        if (dynamic_cast<const Error*>(&error) == nullptr) latest_failure += limits_nearby();
         return SHMEMX_ERROR_START;
     }
 }
@@ -37,7 +40,7 @@ int init_unique_id(Call call, const shmemx_unique_id_t* id, int pe, int npes) {
     return returning_errors(call, [&] {
         core::require_pointer("id", id);
         const auto ticket = bootstrap::from_bytes<bootstrap::Ticket>(bootstrap::bytes_of(*id));
-        if (ticket.format != bootstrap::Ticket::this_format) {
+        if (!ticket.is_valid()) {
             fail("id is not one that shmemx_get_unique_id made: copy all {} bytes to every PE",
                  sizeof *id);
         }
