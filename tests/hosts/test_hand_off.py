@@ -174,7 +174,7 @@ class HandOff(TestCase):
         self.assertEqual(result.returncode, 1)
         self.assertIn("cannot write the job's output", result.stderr)
 
-    @unittest.skipIf(LAUNCHER == "srun", "Slurm waits for the child or kills it, as the site chooses")
+    @unittest.skipIf(LAUNCHER == "srun", "the site chooses what Slurm does with the child")
     def test_a_child_left_running_does_not_hold_the_job(self):
         self.assert_clean(self.launch("--host", "host2", *sh("sleep 1000 & echo done")), ["done"])
 
