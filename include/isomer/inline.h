@@ -61,14 +61,16 @@ ISOMER_ALWAYS_INLINE int isomer_reach(const struct isomer_view* view, shmem_ctx_
 /* The same for an atomic. */
 ISOMER_ALWAYS_INLINE int isomer_reach_word(shmem_ctx_t ctx, const void* address, size_t size,
                                            int pe, char** mapped) {
-    return isomer_facts.cpu_atomics && (uintptr_t)address % size == 0 &&
+    return __builtin_expect(isomer_facts.cpu_atomics, 1) &&
+           __builtin_expect((uintptr_t)address % size == 0, 1) &&
            isomer_reach(&isomer_mappings, ctx, address, size, pe, mapped);
 }
 
 /* A variable that the compiler can see is not in GPU memory. */
 ISOMER_ALWAYS_INLINE int isomer_is_cpu_buffer(const struct isomer_shortcuts* facts,
                                               const void* local) {
-    return local && (__builtin_object_size(local, 0) + 1 != 0 || facts->cpu_buffers);
+    return __builtin_expect(local != 0, 1) &&
+           (__builtin_object_size(local, 0) + 1 != 0 || __builtin_expect(facts->cpu_buffers, 1));
 }
 
 /* The same for a copy, which gains from inlining only if it is small and the compiler knows its
