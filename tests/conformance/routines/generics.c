@@ -1,5 +1,6 @@
 // Every C11 type-generic routine, with every type that selects a different function.
 // The file is also valid C++, for implementations that offer the same names as overloads.
+#define ISOMER_NO_INLINE  // The choice of routine is the point, and this compiles much sooner.
 #include "generics.h"
 
 #include <shmem.h>
