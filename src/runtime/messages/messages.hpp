@@ -86,6 +86,13 @@ public:
 private:
     using Lock = std::unique_lock<SpinLock>;
 
+    // The handler that this thread is in.
+    struct Running {
+        enum class State : std::uint8_t { none, request, replied, reply } state;
+        int sender;
+    };
+    [[gnu::tls_model("initial-exec")]] static inline thread_local Running running_ = {};
+
     static constexpr std::size_t largest_backlog = 1 * MiB;
 
     bool is_threaded() const { return thread_level_ == SHMEM_THREAD_MULTIPLE; }
