@@ -22,6 +22,10 @@ public:
             address_of(layout_.positions(writer, ring)));
     }
 
+    std::byte* frame_at(int writer, RingKind ring, std::uint64_t position) const {
+        return address_of(layout_.frame_at(writer, ring, position));
+    }
+
     // Offers the frames that have arrived to `take(frame, end)`. That takes one or more of those
     // that start before `end`, and returns where it stopped. `free(bytes)` hands space back, a
     // quarter of a ring at a time. False if `take` left any, by taking none.
@@ -31,12 +35,15 @@ public:
         const std::uint64_t mask = layout_.capacity() - 1;
         for (const std::uint64_t end = load(layout_.written(writer, ring)); at.read < end;) {
             const std::uint64_t quarter = at.reported_read + layout_.capacity() / 4;
-            std::byte* const first = address_of(layout_.frame_at(writer, ring, at.read));
+            std::byte* const first = frame_at(writer, ring, at.read);
             std::byte* const stop =
                 first + (std::min({end, quarter, (at.read | mask) + 1}) - at.read);
             std::byte* next = first;
-            for (std::byte* last = nullptr; next < stop && next != last;)
-                next = take(last = next, stop);
+            while (next < stop) {
+                std::byte* const after = take(next, stop);
+                if (after == next) break;
+                next = after;
+            }
             at.read += next - first;
             if (next < stop) return false;
             if (at.read >= quarter) free(at.read - std::exchange(at.reported_read, at.read));

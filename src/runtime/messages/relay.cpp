@@ -57,14 +57,11 @@ bool Relay::move_frames(int gateway, int sender, RingKind ring) {
 // All that is left before `passed` is for the PE that the first frame is for.
 void Relay::pass_obstacle(int gateway, int sender, RingKind ring) {
     const Incoming from = rings_of(gateways_[gateway]);
-    const auto frame_at = [&](std::uint64_t position) {
-        return from.address_of(layout_.frame_at(sender, ring, position));
-    };
     RingLayout::Positions& at = from.positions(sender, ring);
-    const int obstacle = FrameHeader(frame_at(at.read)).addressee();
+    const int obstacle = FrameHeader(from.frame_at(sender, ring, at.read)).addressee();
     const std::uint64_t end = from.load(layout_.written(sender, ring));
     for (at.passed = std::max(at.passed, at.read); at.passed < end;) {
-        std::byte* const frame = frame_at(at.passed);
+        std::byte* const frame = from.frame_at(sender, ring, at.passed);
         const FrameHeader envelope(frame);
         if (envelope.addressee() != obstacle) {
             if (!deliver(gateway, sender, ring, frame)) return;
@@ -84,8 +81,7 @@ bool Relay::deliver(int gateway, int sender, RingKind ring, const std::byte* fra
         const Incoming from = rings_of(gateways_[gateway]);
         const std::uint64_t stuck = from.positions(sender, RingKind::requests).read;
         if (stuck >= from.load(layout_.written(sender, RingKind::requests))) return true;
-        target = FrameHeader(from.address_of(layout_.frame_at(sender, RingKind::requests, stuck)))
-                     .addressee();
+        target = FrameHeader(from.frame_at(sender, RingKind::requests, stuck)).addressee();
     }
     const Incoming to = rings_of(target);
     const int writer = layout_.relayed_by(gateway);
@@ -93,7 +89,7 @@ bool Relay::deliver(int gateway, int sender, RingKind ring, const std::byte* fra
     const std::uint64_t end = position + envelope.frame_size();
     if (end - to.load(layout_.freed(writer, ring)) > layout_.capacity()) return false;
 
-    std::byte* const copy = to.address_of(layout_.frame_at(writer, ring, position));
+    std::byte* const copy = to.frame_at(writer, ring, position);
     const FrameHeader from_sender = FrameHeader::envelope(sender, envelope.body_size());
     std::memcpy(copy, &from_sender, sizeof from_sender);
     std::memcpy(copy + sizeof envelope, frame + sizeof envelope, envelope.body_size());

@@ -25,7 +25,7 @@ public:
     // In a larger job, PEs share bits.
     static constexpr int doorbell_bits = 8 * cache_line;
 
-    // Bytes since the start, towards one PE and from it. No writer uses them.
+    // Bytes since the start, towards one PE and from it. Only their owner and the relay use them.
     struct Positions {
         std::uint64_t known_freed;
         std::uint64_t read;
